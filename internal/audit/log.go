@@ -32,6 +32,7 @@ type Log struct {
 	// unwritten is the last record whose write failed.
 	unwritten        []byte
 	allowed, refused ring
+	batches          batches
 }
 
 // Open opens the log for appending. Without a path, records go to stdout.
@@ -47,7 +48,7 @@ func Open(cfg config.Audit, stdout, stderr io.Writer) (*Log, error) {
 	return log, nil
 }
 
-// Write appends a record with one write, and keeps no reference to it. If that
+// Write returns once the record is in the log, and keeps no reference to it. If that
 // fails, the record goes to standard error.
 func (l *Log) Write(record *Record) error {
 	encoder := encoders.Get().(*encoder)
@@ -70,7 +71,7 @@ func (l *Log) append(line []byte, allowed bool) error {
 	} else {
 		l.refused.add(line)
 	}
-	if err := l.writeLine(line); err != nil {
+	if err := l.writeInCompany(line); err != nil {
 		countLost("log", 1)
 		// There is nowhere left to report a failure of this write.
 		_, _ = l.stderr.Write(line)
@@ -80,17 +81,18 @@ func (l *Log) append(line []byte, allowed bool) error {
 	return nil
 }
 
-func (l *Log) writeLine(line []byte) error {
-	whole := line
+// write returns how much of the lines went out.
+func (l *Log) write(lines []byte) (int, error) {
+	whole := lines
 	if l.torn {
-		whole = append([]byte{'\n'}, line...)
+		whole = append([]byte{'\n'}, lines...)
 	}
 	written, err := l.out.Write(whole)
 	if written > 0 {
 		l.torn = whole[written-1] != '\n'
 	}
 	l.failing.Store(err != nil)
-	return err
+	return written - (len(whole) - len(lines)), err
 }
 
 // Retry writes the last record again if the log is failing. A replica that is
@@ -102,7 +104,7 @@ func (l *Log) Retry() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.Failing() {
-		_ = l.writeLine(l.unwritten) // Failing tells.
+		_, _ = l.write(l.unwritten) // Failing tells.
 	}
 }
 
