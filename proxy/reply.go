@@ -20,10 +20,10 @@ type Reply struct {
 	Header http.Header
 	// Body is JSON, unless Header says otherwise. It comes in pieces so that metadata is never copied.
 	Body [][]byte
-	// Bulk is the index of the one piece that may be compressed.
-	Bulk int
-	// Deflated, if set, belongs to that piece, which is the same in many replies.
-	Deflated *gzipped.Memo
+	// Bulk is the part of it that may be compressed.
+	Bulk gzipped.Bulk
+	// ETag, if set, stands for the whole body.
+	ETag string
 	// Stream, if set, is the body. It is closed whether or not it is sent.
 	Stream io.ReadCloser
 	// Credential marks a reply that is itself a token or a signature. It is withheld if it cannot be audited.
@@ -79,17 +79,23 @@ func (c *Call) gainsByCompression(reply *Reply) bool {
 func (c *Call) send(reply *Reply) {
 	defer reply.discard()
 	header := c.writer.Header()
-	header["X-Request-Id"] = []string{c.Record.RequestID}
+	values := [...]string{c.Record.RequestID, reply.ETag, ""}
+	header["X-Request-Id"] = values[0:1:1]
+	if reply.ETag != "" {
+		// Java looks the header up in this very spelling, which Header.Set would change.
+		header["ETag"] = values[1:2:2]
+	}
 	if reply.retryAfter > 0 {
 		header.Set("Retry-After", strconv.Itoa(int((reply.retryAfter+time.Second-1)/time.Second)))
 	}
 	if c.gainsByCompression(reply) {
-		reply.Body, header["Content-Encoding"] = gzipped.Join(reply.Body, reply.Bulk, reply.Deflated), gzipEncoding
+		reply.Body, header["Content-Encoding"] = gzipped.Join(reply.Body, reply.Bulk), gzipEncoding
 	}
 	size := reply.size()
 	if size > 0 {
 		header["Content-Type"], header["Cache-Control"] = jsonType, noStore
-		header["Content-Length"] = []string{strconv.Itoa(size)}
+		values[2] = strconv.Itoa(size)
+		header["Content-Length"] = values[2:]
 	}
 	if size > socketBuffer {
 		_ = http.NewResponseController(c.writer).SetWriteDeadline(time.Now().Add(transferTimeout))

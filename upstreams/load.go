@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"time"
 
-	"bergwarden/internal/buffers"
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/fault"
 	"bergwarden/internal/metadata"
@@ -85,7 +84,7 @@ func (l *Link) load(ctx context.Context, r *request) (*metadata.Reply, error) {
 			l.pool.loads.put(key, &loaded{reply, got.etag, time.Now().Add(etagTrust)}, reply.Size())
 		}
 	}
-	buffers.Hold(ctx, reply.Metadata.Raw)
+	reply.Metadata.Hold(ctx)
 	return reply, nil
 }
 
@@ -114,7 +113,7 @@ func (l *Link) callForReply(ctx context.Context, r *request, last *metadata.Meta
 	if err != nil {
 		return nil, l.unreadable(r, err)
 	}
-	buffers.Hold(ctx, reply.Metadata.Raw)
+	reply.Metadata.Hold(ctx)
 	return reply, nil
 }
 

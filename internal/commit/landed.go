@@ -133,7 +133,7 @@ func (c *Commit) metadataLanded(before, after *metadata.Metadata, state *metadat
 	if err == nil && len(c.updates) > 0 && s.doesNothing() {
 		return Landed
 	}
-	if before != nil && bytes.Equal(before.Raw, after.Raw) {
+	if before != nil && bytes.Equal(before.JSON.Bytes(), after.JSON.Bytes()) {
 		return NotLanded
 	}
 	// Old schemas stay, so one that is missing was never added. Anything else may have been undone since.

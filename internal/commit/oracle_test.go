@@ -42,7 +42,7 @@ func oracle(t testing.TB, before *metadata.Metadata, request string) (*metadata.
 
 func byOracle(t testing.TB, ours *metadata.Metadata) table.Metadata {
 	t.Helper()
-	theirs, err := table.ParseMetadataBytes(ours.Raw)
+	theirs, err := table.ParseMetadataBytes(ours.JSON.Bytes())
 	require.NoError(t, err)
 	return theirs
 }

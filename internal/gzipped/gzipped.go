@@ -1,11 +1,12 @@
-// Package gzipped compresses a reply of which one piece is the same in many replies.
+// Package gzipped compresses a reply whose bulk is the same in many replies.
 //
-// That piece is deflated once, and the others are stored as they are. So a credential
+// The bulk is deflated once, and the rest is stored as it is. So a credential
 // is never compressed beside text that a table's writer chose, where its size could tell.
 package gzipped
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"math"
@@ -18,7 +19,15 @@ import (
 	"github.com/klauspost/compress/flate"
 )
 
-// Memo keeps one piece deflated. The zero value is ready.
+// Bulk is the pieces of a reply that may be compressed. The zero Bulk is all of them.
+type Bulk struct {
+	// Before and After count the pieces around it.
+	Before, After int
+	// Memo may be nil.
+	Memo *Memo
+}
+
+// Memo keeps a bulk deflated. The zero value is ready.
 type Memo struct {
 	once   sync.Once
 	blocks []byte
@@ -41,19 +50,17 @@ var (
 )
 
 // Join makes one gzip member of the pieces: several would be simpler, but some clients
-// stop after the first. Only pieces[bulk] is deflated. memo belongs to it, and may be nil.
-func Join(pieces [][]byte, bulk int, memo *Memo) [][]byte {
-	if memo == nil {
-		memo = new(Memo)
-	}
+// stop after the first.
+func Join(pieces [][]byte, bulk Bulk) [][]byte {
+	memo, end := cmp.Or(bulk.Memo, new(Memo)), len(pieces)-bulk.After
 	var sum, size uint32
 	for _, piece := range pieces {
 		sum, size = crc32.Update(sum, crc32.IEEETable, piece), size+uint32(len(piece))
 	}
-	memo.once.Do(func() { memo.blocks = deflate(pieces[bulk]) })
-	ending := append(appendStored(nil, pieces[bulk+1:]), finalBlock...)
+	memo.once.Do(func() { memo.blocks = deflate(pieces[bulk.Before:end]) })
+	ending := append(appendStored(nil, pieces[end:]), finalBlock...)
 	ending = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(ending, sum), size)
-	return [][]byte{appendStored(slices.Clone(header), pieces[:bulk]), memo.blocks, ending}
+	return [][]byte{appendStored(slices.Clone(header), pieces[:bulk.Before]), memo.blocks, ending}
 }
 
 func appendStored(blocks []byte, pieces [][]byte) []byte {
@@ -72,13 +79,15 @@ var writers = sync.Pool{New: func() any {
 }}
 
 // deflate flushes rather than closes, which ends on a whole byte and lets more blocks follow.
-func deflate(piece []byte) []byte {
+func deflate(pieces [][]byte) []byte {
 	var blocks bytes.Buffer
 	writer := writers.Get().(*flate.Writer)
 	defer writers.Put(writer)
 	writer.Reset(&blocks)
 	// A bytes.Buffer takes everything.
-	_, _ = writer.Write(piece)
+	for _, piece := range pieces {
+		_, _ = writer.Write(piece)
+	}
 	_ = writer.Flush()
 	return blocks.Bytes()
 }

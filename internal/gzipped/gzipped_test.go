@@ -25,8 +25,8 @@ func TestJoinIsOneMemberThatReadsAsThePieces(t *testing.T) {
 	shared := text(200_000)
 	for round := range 20 {
 		// At first the caller's own piece is the largest, and it must not be the one that is kept.
-		pieces := [][]byte{text(random.IntN(3) * 35_000), shared, nil, text(250_000 - round*12_345)}
-		reader, err := gzip.NewReader(bytes.NewReader(slices.Concat(Join(pieces, 1, &memo)...)))
+		pieces := [][]byte{text(random.IntN(3) * 35_000), shared[:1000], nil, shared[1000:], nil, text(250_000 - round*12_345)}
+		reader, err := gzip.NewReader(bytes.NewReader(slices.Concat(Join(pieces, Bulk{1, 2, &memo})...)))
 		require.NoError(t, err)
 		reader.Multistream(false)
 		read, err := io.ReadAll(reader)
@@ -37,8 +37,8 @@ func TestJoinIsOneMemberThatReadsAsThePieces(t *testing.T) {
 }
 
 func TestTheSizeTellsNothingOfASecretBesideTheBulk(t *testing.T) {
-	size := func(guess string) int {
-		return len(slices.Concat(Join([][]byte{bytes.Repeat([]byte(guess), 100), []byte("secret=0123456789")}, 0, nil)[2:]...))
+	size := func(secret string) int {
+		return len(slices.Concat(Join([][]byte{bytes.Repeat([]byte("secret=0123456789"), 100), []byte(secret)}, Bulk{After: 1})...))
 	}
 	require.Equal(t, size("secret=0123456789"), size("secret=9876543210"))
 }

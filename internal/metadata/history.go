@@ -2,14 +2,23 @@ package metadata
 
 import (
 	"bytes"
-	"cmp"
+	"io"
 	"slices"
+	"strings"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
+
+	"bergwarden/internal/buffers"
 )
 
-// Snapshots are most of a large table's metadata, and a commit leaves the old ones as they were.
-// So a version that continues the last one's list scans and decodes only what was added.
+// history is the beginning of a list of snapshots, up to the end of one of them. Snapshots are most of a large
+// table's metadata, and a commit leaves the old ones as they were. So versions share it, and read only what was added.
+type history struct {
+	text []byte
+	// decoded may be the work of a shorter history that this one continues.
+	decoded atomic.Pointer[decodedSnapshots]
+}
 
 // decodedSnapshots are those in the first so many bytes of the list.
 type decodedSnapshots struct {
@@ -17,38 +26,72 @@ type decodedSnapshots struct {
 	bytes     int
 }
 
-// anySnapshots stands for the known part of a list.
-const anySnapshots = "[null"
+const (
+	// anySnapshots stands for the history in a version's own JSON.
+	anySnapshots    = "[null"
+	shortestHistory = 1024
+	// maxOwnBytes bounds what is copied to set a history apart.
+	maxOwnBytes = 16 << 20
+	// A history is extended once one part in so many has been added since.
+	extensionShare = 32
+)
 
-// scanAfter finds the outline of the metadata that text starts with, and returns its length. last may be nil.
-func (m *Metadata) scanAfter(last *Metadata, text []byte) (end int, err error) {
-	if known, found := last.findSnapshotsIn(text); found {
-		m.outline, end, err = scanOutline(slices.Concat(text[:known.start], []byte(anySnapshots), text[known.end:]))
+// keep takes the metadata that text starts with. last may be nil.
+func (m *Metadata) keep(text []byte, last *Metadata) (err error) {
+	var end int
+	if known, found := last.findHistoryIn(text); found {
+		own := withStandIn(text, known)
+		m.outline, end, err = scanOutline(own)
 		// Only this proves that what was found is the member, and not some text that looks like it.
 		if err == nil && m.outline[memberSnapshots].start == known.start {
-			skipped := known.end - known.start - len(anySnapshots)
-			m.outline.widen(known.start, skipped)
-			m.decoded.Store(last.decoded.Load())
-			return end + skipped, nil
+			m.own, m.history = own[:end], last.history
+			if added := openList(m.member(memberSnapshots)); len(added) > len(m.history.text)/extensionShare {
+				m.setApart(added, &history{text: slices.Concat(m.history.text, added[len(anySnapshots):])})
+				m.history.decoded.Store(last.history.decoded.Load())
+			}
+			return nil
 		}
 	}
-	m.outline, end, err = scanOutline(text)
-	return end, err
+	if m.outline, end, err = scanOutline(text); err != nil {
+		return err
+	}
+	m.own = text[:end]
+	if list := openList(m.member(memberSnapshots)); len(list) >= shortestHistory && end-len(list) <= maxOwnBytes {
+		m.setApart(list, &history{text: buffers.Keep(list)})
+	} else {
+		m.own = buffers.Keep(m.own)
+	}
+	return nil
 }
 
-// findSnapshotsIn looks for the list of snapshots, less its closing bracket. A short list is not worth it.
-func (m *Metadata) findSnapshotsIn(text []byte) (at span, found bool) {
-	const sample, worthwhile = 32, 1024
-	if m == nil {
+func (m *Metadata) findHistoryIn(text []byte) (at span, found bool) {
+	const sample = 32
+	if m == nil || m.history == nil {
 		return at, false
 	}
-	list := openList(m.member(memberSnapshots))
-	if len(list) < worthwhile {
-		return at, false
-	}
+	list := m.history.text
 	at.start = bytes.Index(text, list[:sample])
 	at.end = at.start + len(list)
 	return at, at.start >= 0 && bytes.HasPrefix(text[at.start:], list)
+}
+
+// setApart takes the open list of snapshots out of the version's own JSON.
+func (m *Metadata) setApart(list []byte, into *history) {
+	start := m.outline[memberSnapshots].start
+	m.own, m.history = withStandIn(m.own, span{start, start + len(list)}), into
+	m.outline.shift(start, len(anySnapshots)-len(list))
+}
+
+func withStandIn(text []byte, list span) []byte {
+	return slices.Concat(text[:list.start], []byte(anySnapshots), text[list.end:])
+}
+
+// withHistory undoes that, for JSON whose stand-in lies at start.
+func (m *Metadata) withHistory(own []byte, start int) Text {
+	if m.history == nil {
+		return Text{own}
+	}
+	return Text{own[:start], m.history.text, own[start+len(anySnapshots):]}
 }
 
 // openList is a list of objects up to the end of its last one. It is empty for any other value.
@@ -60,57 +103,36 @@ func openList(value []byte) []byte {
 	return list
 }
 
-// widen moves every offset that lies past a point.
-func (o *outline) widen(point, by int) {
-	for i := range o {
-		for _, offset := range []*int{&o[i].start, &o[i].end} {
-			if *offset > point {
-				*offset += by
-			}
-		}
+func (m *Metadata) decodeSnapshots() ([]*Snapshot, error) {
+	earlier, err := m.history.snapshots()
+	if err != nil {
+		return nil, err
 	}
+	var added []*Snapshot
+	err = m.decodeMember(memberSnapshots, &added)
+	return joinSnapshots(earlier, added), err
 }
 
-func (m *Metadata) decodeSnapshots() ([]*Snapshot, error) {
-	whole := m.member(memberSnapshots)
-	if whole == nil {
+func (h *history) snapshots() ([]*Snapshot, error) {
+	if h == nil {
 		return nil, nil
 	}
-	var earlier, added []*Snapshot
-	unread := whole
-	if known := m.decoded.Load(); known != nil {
-		earlier, unread = known.snapshots, slices.Concat([]byte(anySnapshots), whole[known.bytes:])
+	known, opening := h.decoded.Load(), anySnapshots
+	if known == nil {
+		known, opening = new(decodedSnapshots), ""
 	}
-	if err := json.Unmarshal(unread, &added); err != nil {
+	if known.bytes == len(h.text) {
+		return known.snapshots, nil
+	}
+	var added []*Snapshot
+	if err := json.UnmarshalRead(io.MultiReader(strings.NewReader(opening), bytes.NewReader(h.text[known.bytes:]), strings.NewReader("]")), &added); err != nil {
 		return nil, err
 	}
-	all := slices.Concat(earlier, slices.DeleteFunc(added, func(s *Snapshot) bool { return s == nil }))
-	if list := openList(whole); list != nil {
-		m.decoded.Store(&decodedSnapshots{all, len(list)})
-	}
+	all := joinSnapshots(known.snapshots, added)
+	h.decoded.Store(&decodedSnapshots{all, len(h.text)})
 	return all, nil
 }
 
-func (m *Metadata) decodeSchemas() (all []*Schema, err error) {
-	if known := m.schemas.Load(); known != nil {
-		return *known, nil
-	}
-	if err := m.decodeMember(memberSchemas, &all); err != nil {
-		return nil, err
-	}
-	all = slices.Clip(slices.DeleteFunc(all, func(s *Schema) bool { return s == nil }))
-	m.schemas.Store(&all)
-	return all, nil
-}
-
-// withoutHistory is the metadata with null for its schemas, snapshots and logs.
-func (m *Metadata) withoutHistory() (text []byte) {
-	history, copied := append([]span{m.outline[memberSchemas]}, m.outline[factMembers:]...), 0
-	slices.SortFunc(history, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	for _, at := range history {
-		if at != (span{}) {
-			text, copied = append(append(text, m.source[copied:at.start]...), "null"...), at.end
-		}
-	}
-	return append(text, m.source[copied:]...)
+func joinSnapshots(earlier, added []*Snapshot) []*Snapshot {
+	return slices.Concat(earlier, slices.DeleteFunc(added, func(s *Snapshot) bool { return s == nil }))
 }

@@ -7,55 +7,65 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 )
 
-func replyWithSnapshots(decoy, separator string, ids []int) []byte {
+// withSnapshots is metadata whose properties lie before or after its snapshots, by their number.
+func withSnapshots(decoy, separator, property string, ids []int) string {
 	const schemas = `{"schema-id":0,"fields":[{"id":1,"name":"a%d","type":"int"}]},{"schema-id":1,"fields":[{"id":2,"name":"b","type":"int"}]}`
 	snapshots := make([]string, len(ids))
 	for i, id := range ids {
 		snapshots[i] = fmt.Sprintf(`{"snapshot-id":%d,"manifest-list":"s3://lake/t/metadata/snap-%[1]d.avro","summary":{"operation":"append"}}`, id)
 	}
-	return fmt.Appendf(nil, `{"metadata":{"location":"s3://lake/t","current-schema-id":%d,"schemas":[%s],`+
-		`"other":%s,"snapshots":[%s%s],"properties":{"n":"%d"},"snapshot-log":[]},"config":{}}`,
-		len(ids)/3%2, fmt.Sprintf(schemas, len(ids)/7), decoy, strings.Join(snapshots, ","+separator), separator, len(ids))
+	var properties [2]string
+	properties[len(ids)%2] = fmt.Sprintf(`"properties":{%s"n":"%d"},`, property, len(ids))
+	return fmt.Sprintf(`{"location":"s3://lake/t","current-schema-id":%d,"schemas":[%s],%s"other":%s,"snapshots":[%s%s],%s"snapshot-log":[]}`,
+		len(ids)/3%2, fmt.Sprintf(schemas, len(ids)/7), properties[0], decoy, strings.Join(snapshots, ","+separator), separator, properties[1])
 }
 
+func replyOf(metadata string) []byte { return []byte(`{"metadata":` + metadata + `,"config":{}}`) }
+
 func TestAVersionReadsTheSameWhateverCameBefore(t *testing.T) {
-	random, continued := rand.New(rand.NewPCG(3, 4)), 0
+	random, shared, extended := rand.New(rand.NewPCG(3, 4)), 0, 0
 	for _, separator := range []string{"", "\n  "} {
 		var ids []int
 		var last *Metadata
-		for range 300 {
-			decoy := "null"
-			switch random.IntN(12) {
+		for range 400 {
+			decoy, barred := "null", []string{"", `"s3.endpoint":"http://x",`}[random.IntN(2)]
+			switch random.IntN(40) {
 			case 0:
 				ids = ids[len(ids)/4:]
 			case 1:
 				ids = ids[:max(0, len(ids)-1)]
 			case 2:
 				if last != nil {
-					decoy, ids = string(last.member(memberSnapshots)), ids[len(ids)/2:]
+					decoy, ids = gjson.GetBytes(last.JSON.Bytes(), "snapshots").Raw, ids[len(ids)/2:]
 				}
 			}
 			for range random.IntN(4) {
 				ids = append(ids[:len(ids):len(ids)], random.Int())
 			}
-			body := replyWithSnapshots(decoy, separator, ids)
+			body := replyOf(withSnapshots(decoy, separator, barred, ids))
 			afresh, err := ParseReply(body, nil)
 			require.NoError(t, err)
 			following, err := ParseReply(body, last)
 			require.NoError(t, err)
-			require.Equal(t, afresh.Metadata.outline, following.Metadata.outline)
-			require.Equal(t, afresh.Metadata.Raw, following.Metadata.Raw)
+			for _, reply := range []*Reply{afresh, following} {
+				require.Equal(t, withSnapshots(decoy, separator, "", ids), string(reply.Metadata.JSON.Bytes()))
+				require.True(t, reply.Repeats(body))
+				require.False(t, reply.Repeats(replyOf(withSnapshots("true", separator, barred, ids))))
+			}
 			require.Equal(t, afresh.Metadata.Facts.Digest(), following.Metadata.Facts.Digest())
-			require.True(t, following.Repeats(body))
-			require.False(t, following.Repeats(replyWithSnapshots("true", separator, ids)))
+			// The buffer goes back to its pool.
+			clear(body)
 
+			if history := following.Metadata.history; history != nil && last != nil && history == last.history {
+				shared++
+			} else if history != nil && history.decoded.Load() != nil {
+				extended++
+			}
 			if last = following.Metadata; random.IntN(2) == 0 {
 				continue
-			}
-			if last.decoded.Load() != nil {
-				continued++
 			}
 			state, err := last.State()
 			require.NoError(t, err)
@@ -66,11 +76,12 @@ func TestAVersionReadsTheSameWhateverCameBefore(t *testing.T) {
 			}
 		}
 	}
-	require.Greater(t, continued, 50)
+	require.Greater(t, shared, 100)
+	require.Greater(t, extended, 100)
 }
 
 func TestAReplyWithTheSameMetadataAndNewRestrictionsIsNoRepeat(t *testing.T) {
-	body := string(replyWithSnapshots("null", "", []int{1}))
+	body := string(replyOf(withSnapshots("null", "", "", []int{1})))
 	reply, err := ParseReply([]byte(body), nil)
 	require.NoError(t, err)
 	const restrictions = `"read-restrictions":{"required-row-filter":false},`

@@ -4,6 +4,7 @@ package metadata
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,21 +24,22 @@ import (
 // Metadata is one version of an object's metadata. It is never changed once
 // made, so requests may share it.
 type Metadata struct {
-	// Raw is the upstream's JSON, byte for byte, less the properties that invariant 8 cuts.
-	Raw   []byte
+	// JSON is the upstream's, byte for byte, less the properties that invariant 8 cuts.
+	JSON  Text
 	Facts *catalog.Facts
-	// Deflated keeps Raw compressed, once a caller has wanted it so.
+	// Deflated keeps JSON compressed, once a caller has wanted it so.
 	Deflated gzipped.Memo
 
-	// source is the JSON before the cut. It is Raw itself if nothing was cut.
-	source  []byte
+	// source is the JSON before the cut. It is own, with the history put back if there is one.
+	source  Text
+	own     []byte
+	history *history
+	// outline is that of own.
 	outline outline
 	// cut holds the keys of the properties that were cut.
 	cut map[string]bool
 
-	// decoded are the first snapshots, as far as this version or an earlier one has decoded them.
-	decoded atomic.Pointer[decodedSnapshots]
-	// schemas are set likewise, once decoded.
+	// schemas are set once this version, or an earlier one with the same, has decoded them.
 	schemas atomic.Pointer[[]*Schema]
 
 	decode   sync.Once
@@ -62,12 +64,11 @@ func Parse(raw []byte) (*Metadata, error) {
 // parsePrefix reads the metadata that text starts with, sharing what has not changed since last.
 func parsePrefix(text []byte, last *Metadata) (*Metadata, error) {
 	m := new(Metadata)
-	end, err := m.scanAfter(last, text)
-	if err != nil {
+	if err := m.keep(text, last); err != nil {
 		return nil, err
 	}
-	m.source = buffers.Keep(text[:end])
-	m.Raw = m.source
+	m.source = m.withHistory(m.own, m.outline[memberSnapshots].start)
+	m.JSON = m.source
 	if m.shares(last, memberSchemas, memberSchemas+1) {
 		m.schemas.Store(last.schemas.Load())
 	}
@@ -78,9 +79,22 @@ func parsePrefix(text []byte, last *Metadata) (*Metadata, error) {
 		return nil, err
 	}
 	if len(m.cut) > 0 {
-		m.Raw, err = withoutMembers(m.source, m.outline[memberProperties], m.cut)
+		return m, m.applyCut()
 	}
-	return m, err
+	return m, nil
+}
+
+func (m *Metadata) applyCut() error {
+	properties, snapshots := m.outline[memberProperties], m.outline[memberSnapshots].start
+	edited, err := withoutMembers(m.own, properties, m.cut)
+	if err != nil {
+		return err
+	}
+	if properties.start < snapshots {
+		snapshots -= len(m.own) - len(edited)
+	}
+	m.JSON = m.withHistory(edited, snapshots)
+	return nil
 }
 
 // shares reports whether a range of members is as it was in the last version, which may be nil.
@@ -172,7 +186,7 @@ func (m *Metadata) currentSchemaID() (id int, named bool, err error) {
 
 // member returns a top-level member's JSON, or nil if it is absent or null.
 func (m *Metadata) member(name memberName) []byte {
-	value := m.outline[name].of(m.source)
+	value := m.outline[name].of(m.own)
 	if len(value) == 0 || value[0] == 'n' {
 		return nil
 	}
@@ -204,13 +218,20 @@ func (m *Metadata) Holds(key string) bool {
 	return shown || m.cut[key]
 }
 
+// Hold charges the metadata to the request's memory until that ends.
+func (m *Metadata) Hold(ctx context.Context) {
+	for _, piece := range m.JSON {
+		buffers.Hold(ctx, piece)
+	}
+}
+
 // Size is about how many bytes the metadata keeps alive.
 func (m *Metadata) Size() int {
 	const fixed, perString = 1024, 32
 	// A commit decodes the state, and a reply may be compressed. Together they take about half as much as the JSON.
-	size := fixed + len(m.source) + len(m.source)/2 + len(m.member(memberProperties))
+	size := fixed + m.source.Len()*3/2 + len(m.member(memberProperties))
 	if len(m.cut) > 0 {
-		size += len(m.Raw)
+		size += len(m.own)
 	}
 	for _, column := range m.Facts.Columns {
 		size += perString + len(column)

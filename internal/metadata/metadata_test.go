@@ -66,7 +66,7 @@ func TestEachKindOfMetadataPassesByteForByte(t *testing.T) {
 			reply, err := ParseReply(body, nil)
 			require.NoError(t, err)
 			clear(body)
-			require.Equal(t, want.raw, string(reply.Metadata.Raw))
+			require.Equal(t, want.raw, string(reply.Metadata.JSON.Bytes()))
 			require.Equal(t, want.uuid, reply.Metadata.Facts.UUID)
 			require.Equal(t, want.location, reply.Metadata.Facts.Location)
 			require.Equal(t, want.columns, reply.Metadata.Facts.Columns)
@@ -96,7 +96,7 @@ func TestFactsAreSharedUntilTheyChange(t *testing.T) {
 	require.NoError(t, err)
 	appended, err := ParseReply(replyWith(4, "ana"), first.Metadata)
 	require.NoError(t, err)
-	require.NotEqual(t, first.Metadata.Raw, appended.Metadata.Raw)
+	require.NotEqual(t, first.Metadata.JSON.Bytes(), appended.Metadata.JSON.Bytes())
 	require.Same(t, first.Metadata.Facts, appended.Metadata.Facts)
 
 	altered, err := ParseReply(replyWith(4, "bob"), appended.Metadata)
@@ -191,7 +191,7 @@ func TestInvariant8CutsNothingElse(t *testing.T) {
 	} {
 		parsed, err := Parse([]byte(withProperties(properties)))
 		require.NoError(t, err)
-		require.Equal(t, withProperties(want), string(parsed.Raw))
+		require.Equal(t, withProperties(want), string(parsed.JSON.Bytes()))
 	}
 }
 
@@ -214,7 +214,7 @@ func TestAnyMixOfPropertiesIsCutToTheOrdinaryOnes(t *testing.T) {
 		var served struct {
 			Properties map[string]string `json:"properties"`
 		}
-		require.NoError(t, json.Unmarshal(reply.Metadata.Raw, &served))
+		require.NoError(t, json.Unmarshal(reply.Metadata.JSON.Bytes(), &served))
 		require.Equal(t, want, served.Properties)
 		require.Equal(t, want, reply.Metadata.Facts.Properties)
 	}
@@ -231,15 +231,15 @@ func TestOnlyDefaultNamespacesAreMapped(t *testing.T) {
 	})
 	require.NoError(t, err)
 	byteForByte := strings.Replace(view, `[ "gold" ]`, `["sa\"les","gold"]`, 1)
-	require.Equal(t, byteForByte, string(mapped))
-	require.True(t, bytes.Equal([]byte(view), parsed.Raw))
+	require.Equal(t, byteForByte, string(mapped.Bytes()))
+	require.True(t, bytes.Equal([]byte(view), parsed.JSON.Bytes()))
 }
 
 func TestANamespaceOfSparksOwnCatalogIsNotMapped(t *testing.T) {
 	const version = `{"default-catalog": "spark_catalog", "default-namespace": ["default"]}`
 	mapped, err := MapDefaultNamespace(jsontext.Value(version), func(catalog.Namespace) catalog.Namespace { return catalog.Namespace{"sales"} })
 	require.NoError(t, err)
-	require.JSONEq(t, version, string(mapped))
+	require.JSONEq(t, version, string(mapped.Bytes()))
 }
 
 func TestStateSpeaksOfEveryFormatAlike(t *testing.T) {
@@ -279,8 +279,8 @@ func FuzzParseReply(f *testing.F) {
 		var served struct {
 			Properties map[string]string `json:"properties,case:ignore"`
 		}
-		require.NoError(t, json.Unmarshal(reply.Metadata.Raw, &served))
+		require.NoError(t, json.Unmarshal(reply.Metadata.JSON.Bytes(), &served))
 		require.Len(t, CutProperties(served.Properties), len(served.Properties))
-		require.True(t, len(reply.Metadata.cut) > 0 || bytes.Equal(sent.Metadata, reply.Metadata.Raw))
+		require.True(t, len(reply.Metadata.cut) > 0 || bytes.Equal(sent.Metadata, reply.Metadata.JSON.Bytes()))
 	})
 }

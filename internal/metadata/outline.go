@@ -54,3 +54,14 @@ func scanOutline(text []byte) (found outline, end int, err error) {
 	})
 	return found, end, err
 }
+
+// shift moves every offset that lies past a point.
+func (o *outline) shift(point, by int) {
+	for i := range o {
+		for _, offset := range []*int{&o[i].start, &o[i].end} {
+			if *offset > point {
+				*offset += by
+			}
+		}
+	}
+}

@@ -28,7 +28,7 @@ type Reply struct {
 func (r *Reply) Repeats(body []byte) bool {
 	body, begins := bytes.CutPrefix(body, r.before)
 	body, ends := bytes.CutSuffix(body, r.after)
-	return begins && ends && r.before != nil && bytes.Equal(body, r.Metadata.source)
+	return begins && ends && r.before != nil && len(body) == r.Metadata.source.Len() && r.Metadata.source.begins(body)
 }
 
 // Size is about how many bytes the reply keeps alive.
@@ -43,13 +43,13 @@ func ParseReply(body []byte, last *Metadata) (*Reply, error) {
 		return nil, errUnreadable(err)
 	}
 	// A whole JSON object is a prefix of no other value.
-	if last == nil || !bytes.HasPrefix(body[start:], last.source) {
+	if last == nil || !last.source.begins(body[start:]) {
 		if last, err = parsePrefix(body[start:], last); err != nil {
 			return nil, errUnreadable(err)
 		}
 	}
 	const standIn = "null"
-	envelope := slices.Concat(body[:start], []byte(standIn), body[start+len(last.source):])
+	envelope := slices.Concat(body[:start], []byte(standIn), body[start+last.source.Len():])
 	reply := &Reply{Metadata: last, before: envelope[:start], after: envelope[start+len(standIn):]}
 	if err := json.Unmarshal(envelope, reply); err != nil {
 		return nil, errUnreadable(err)

@@ -1,6 +1,7 @@
 package metadata
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -104,7 +105,7 @@ func (m *Metadata) decodeState() (*State, error) {
 		Spec              []LayoutField `json:"partition-spec"`
 		CurrentSnapshotID *int64        `json:"current-snapshot-id"`
 	}
-	err := json.Unmarshal(m.withoutHistory(), &document)
+	err := json.Unmarshal(m.withoutLists(), &document)
 	if err != nil {
 		return nil, err
 	}
@@ -170,4 +171,28 @@ func Lineage(id int64, find func(int64) *Snapshot) iter.Seq[*Snapshot] {
 			seen[snapshot.ID] = true
 		}
 	}
+}
+
+func (m *Metadata) decodeSchemas() (all []*Schema, err error) {
+	if known := m.schemas.Load(); known != nil {
+		return *known, nil
+	}
+	if err := m.decodeMember(memberSchemas, &all); err != nil {
+		return nil, err
+	}
+	all = slices.Clip(slices.DeleteFunc(all, func(s *Schema) bool { return s == nil }))
+	m.schemas.Store(&all)
+	return all, nil
+}
+
+// withoutLists is the metadata with null for its schemas, snapshots and logs.
+func (m *Metadata) withoutLists() (text []byte) {
+	lists, copied := append([]span{m.outline[memberSchemas]}, m.outline[factMembers:]...), 0
+	slices.SortFunc(lists, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	for _, at := range lists {
+		if at != (span{}) {
+			text, copied = append(append(text, m.own[copied:at.start]...), "null"...), at.end
+		}
+	}
+	return append(text, m.own[copied:]...)
 }

@@ -31,29 +31,30 @@ func (v ViewVersion) SameQuery(other ViewVersion) bool {
 		slices.Equal(v.DefaultNamespace, other.DefaultNamespace)
 }
 
-// MapDefaultNamespaces returns a view's Raw with each version's default namespace mapped.
-func (m *Metadata) MapDefaultNamespaces(mapping func(catalog.Namespace) catalog.Namespace) ([]byte, error) {
+// MapDefaultNamespaces returns a view's JSON with each version's default namespace mapped.
+func (m *Metadata) MapDefaultNamespaces(mapping func(catalog.Namespace) catalog.Namespace) (Text, error) {
 	if m.member(memberVersions) == nil {
-		return m.Raw, nil
+		return m.JSON, nil
 	}
-	at, err := memberValue(m.Raw, memberNames[memberVersions])
+	whole := m.JSON.Bytes()
+	at, err := memberValue(whole, memberNames[memberVersions])
 	if err != nil {
-		return nil, errUnreadable(err)
+		return Text{}, errUnreadable(err)
 	}
-	versions, err := elements(at.of(m.Raw))
+	versions, err := elements(at.of(whole))
 	if err != nil {
-		return nil, errUnreadable(err)
+		return Text{}, errUnreadable(err)
 	}
-	edited, copied := make([]byte, 0, len(m.Raw)), 0
+	edited, copied := make([]byte, 0, len(whole)), 0
 	for _, version := range versions {
-		mapped, err := MapDefaultNamespace(version.of(at.of(m.Raw)), mapping)
+		mapped, err := MapDefaultNamespace(version.of(at.of(whole)), mapping)
 		if err != nil {
-			return nil, errUnreadable(err)
+			return Text{}, errUnreadable(err)
 		}
-		edited = append(append(edited, m.Raw[copied:at.start+version.start]...), mapped...)
+		edited = append(append(edited, whole[copied:at.start+version.start]...), mapped...)
 		copied = at.start + version.end
 	}
-	return append(edited, m.Raw[copied:]...), nil
+	return Text{edited, whole[copied:]}, nil
 }
 
 // sparkSessionCatalog is a view's default catalog if it was made in a Spark session that had chosen none.

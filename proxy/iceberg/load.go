@@ -13,6 +13,7 @@ import (
 
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/fault"
+	"bergwarden/internal/gzipped"
 	"bergwarden/internal/metadata"
 	"bergwarden/proxy"
 	"bergwarden/upstreams"
@@ -76,10 +77,8 @@ func (s *served) loadReply(ctx context.Context) (*proxy.Reply, error) {
 	if err != nil || s.Location == "" || s.target.Kind != catalog.KindTable {
 		return reply, err
 	}
-	etag := s.etag(ending)
-	// Java looks the header up in this very spelling, which Header.Set would change.
-	reply.Header = http.Header{"ETag": {etag}}
-	if s.call.HTTP.Method == http.MethodGet && strings.Contains(s.call.HTTP.Header.Get("If-None-Match"), etag) {
+	reply.ETag = s.etag(ending)
+	if s.call.HTTP.Method == http.MethodGet && strings.Contains(s.call.HTTP.Header.Get("If-None-Match"), reply.ETag) {
 		reply.Status, reply.Body = http.StatusNotModified, nil
 	}
 	return reply, nil
@@ -102,17 +101,17 @@ func (s *served) reply(ending []byte) (reply *proxy.Reply, err error) {
 	}
 	head = append(head, `"metadata":`...)
 
-	raw, deflated := s.Metadata.Raw, &s.Metadata.Deflated
+	text, bulk := s.Metadata.JSON, gzipped.Bulk{Before: 1, After: 1, Memo: &s.Metadata.Deflated}
 	if warehouse := s.call.Warehouse; s.target.Kind == catalog.KindView && warehouse.Federated() {
-		deflated = nil
-		raw, err = s.Metadata.MapDefaultNamespaces(func(inner catalog.Namespace) catalog.Namespace {
+		bulk.Memo = nil
+		text, err = s.Metadata.MapDefaultNamespaces(func(inner catalog.Namespace) catalog.Namespace {
 			if len(inner) == 0 {
 				return inner
 			}
 			return warehouse.Show(s.target.Link, inner)
 		})
 	}
-	return &proxy.Reply{Status: http.StatusOK, Body: [][]byte{head, raw, ending}, Bulk: 1, Deflated: deflated}, err
+	return &proxy.Reply{Status: http.StatusOK, Body: text.Between(head, ending), Bulk: bulk}, err
 }
 
 // etag stands for the whole reply. A metadata file never changes, so its name
@@ -121,7 +120,7 @@ func (s *served) etag(ending *tail) string {
 	facts := s.Metadata.Facts.Digest()
 	identity := append(make([]byte, 0, 512), ending.digest[:]...)
 	identity = append(identity, facts[:]...)
-	identity = binary.BigEndian.AppendUint64(identity, uint64(len(s.Metadata.Raw)))
+	identity = binary.BigEndian.AppendUint64(identity, uint64(s.Metadata.JSON.Len()))
 	sum := sha256.Sum256(append(identity, s.Location...))
 	return `"` + hex.EncodeToString(sum[:16]) + `"`
 }

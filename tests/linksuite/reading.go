@@ -35,10 +35,10 @@ func writesAreRefused(t *testing.T, r *Rig, target Target) {
 	before := r.Current(table)
 	_, namespace := r.MakeNamespace("fresh")
 	_, create := r.MakeTable(In(table, catalog.KindTable, "fresh"), false)
-	_, commit := r.Send(table, before, Append(before.Raw, NewSnapshotID()))
+	_, commit := r.Send(table, before, Append(before.JSON.Bytes(), NewSnapshotID()))
 	for _, err := range []error{namespace, create, commit, r.Drop(t.Context(), table, false)} {
 		require.Error(t, err)
 		require.Contains(t, []fault.Kind{fault.Forbidden, fault.Unsupported}, fault.From(err).Kind, "%v", err)
 	}
-	require.Equal(t, before.Raw, r.Current(table).Raw)
+	require.Equal(t, before.JSON.Bytes(), r.Current(table).JSON.Bytes())
 }

@@ -35,7 +35,7 @@ func stagedCreate(t *testing.T, r *Rig, _ Target) {
 		_, err := r.Load(t.Context(), table, upstreams.LoadOptions{})
 		require.Equal(t, fault.Missing(table), err)
 
-		body := EndStaging(staged.Raw, id)
+		body := EndStaging(staged.JSON.Bytes(), id)
 		for range 2 {
 			replica := Open(t, r.Settings)
 			_, err = replica.Commit(t.Context(), []upstreams.Change{r.Change(table, nil, body)})
@@ -67,7 +67,7 @@ func stagedCreateWithLosses(t *testing.T, r *Rig, _ Target) {
 		table, staged := stage(t, r)
 		id := NewSnapshotID()
 		r.Network.Next(http.MethodPost, append(slices.Repeat([]flaky.Fault{nil}, step), flaky.AfterDelivery(failures["503"]))...)
-		_, err := r.Send(table, nil, EndStaging(staged.Raw, id))
+		_, err := r.Send(table, nil, EndStaging(staged.JSON.Bytes(), id))
 		r.Network.Choose(nil)
 		require.NoError(t, err, "step %d", step)
 		require.Equal(t, id, r.Head(table))
@@ -79,13 +79,13 @@ func stagedCreateRaced(t *testing.T, r *Rig, _ Target) {
 	loser, err := r.MakeTable(table, true)
 	require.NoError(t, err)
 	id := NewSnapshotID()
-	_, err = r.Send(table, nil, EndStaging(winner.Raw, id))
+	_, err = r.Send(table, nil, EndStaging(winner.JSON.Bytes(), id))
 	require.NoError(t, err)
 	r.Network.Seen()
-	_, err = r.Send(table, r.Current(table), EndStaging(loser.Metadata.Raw, NewSnapshotID()))
+	_, err = r.Send(table, r.Current(table), EndStaging(loser.Metadata.JSON.Bytes(), NewSnapshotID()))
 	RequireFault(t, fault.CommitConflict, err)
 	require.Zero(t, r.Changes(), "the pipeline does not judge the content of a create that comes too late")
-	_, err = r.Send(table, nil, EndStaging(loser.Metadata.Raw, NewSnapshotID()))
+	_, err = r.Send(table, nil, EndStaging(loser.Metadata.JSON.Bytes(), NewSnapshotID()))
 	require.Error(t, err)
 	require.Equal(t, http.StatusConflict, fault.From(err).Kind.Status(), "%v", err)
 	require.Equal(t, id, r.Head(table))
@@ -95,7 +95,7 @@ func stagedCreateRaced(t *testing.T, r *Rig, _ Target) {
 func stagedCreateTakenUp(t *testing.T, r *Rig, _ Target) {
 	table, staged := stage(t, r)
 	id := NewSnapshotID()
-	body := EndStaging(staged.Raw, id)
+	body := EndStaging(staged.JSON.Bytes(), id)
 	r.Network.Next(http.MethodPost, nil, flaky.Drop, flaky.Drop)
 	if _, err := r.Send(table, nil, body); err != nil {
 		RequireFault(t, fault.CommitUnknown, err)
@@ -104,7 +104,7 @@ func stagedCreateTakenUp(t *testing.T, r *Rig, _ Target) {
 	var before *metadata.Metadata
 	if half, err := r.Load(t.Context(), table, upstreams.LoadOptions{}); err == nil {
 		before = half.Metadata
-		_, err = r.Send(table, before, EndStaging(staged.Raw, NewSnapshotID()))
+		_, err = r.Send(table, before, EndStaging(staged.JSON.Bytes(), NewSnapshotID()))
 		require.Equal(t, http.StatusConflict, fault.From(err).Kind.Status(), "only the same commit may finish the table: %v", err)
 	}
 	_, err := Open(t, r.Settings).Commit(t.Context(), []upstreams.Change{r.Change(table, before, body)})

@@ -241,7 +241,7 @@ func wrongWarehouse(t *testing.T, r *Rig, target Target) {
 func commits(t *testing.T, r *Rig, _ Target) {
 	table, id := r.NewTable(), NewSnapshotID()
 	before := r.Current(table)
-	body := Append(before.Raw, id)
+	body := Append(before.JSON.Bytes(), id)
 	r.Network.Seen()
 	reply, err := r.Send(table, before, body)
 	require.NoError(t, err)
@@ -261,9 +261,9 @@ func commits(t *testing.T, r *Rig, _ Target) {
 	require.NoError(t, err)
 	require.Len(t, state.Snapshots, 1)
 
-	_, err = r.Send(table, before, Append(before.Raw, NewSnapshotID()))
+	_, err = r.Send(table, before, Append(before.JSON.Bytes(), NewSnapshotID()))
 	RequireFault(t, fault.CommitConflict, err)
-	_, err = r.Send(table, r.Current(table), Append(before.Raw, NewSnapshotID()))
+	_, err = r.Send(table, r.Current(table), Append(before.JSON.Bytes(), NewSnapshotID()))
 	RequireFault(t, fault.CommitConflict, err)
 	require.Equal(t, id, r.Head(table))
 }
@@ -287,10 +287,10 @@ func lostAnswers(t *testing.T, r *Rig, _ Target) {
 		before, id := r.Current(table), NewSnapshotID()
 		r.Network.Next(http.MethodPost, loss)
 		r.Network.Seen()
-		reply, err := r.Send(table, before, Append(before.Raw, id))
+		reply, err := r.Send(table, before, Append(before.JSON.Bytes(), id))
 		require.NoError(t, err, name)
 		require.Equal(t, 1, r.Changes(), name)
-		require.Contains(t, string(reply.Metadata.Raw), fmt.Sprint(id), name)
+		require.Contains(t, string(reply.Metadata.JSON.Bytes()), fmt.Sprint(id), name)
 		require.Equal(t, id, r.Head(table), name)
 	}
 }
@@ -301,7 +301,7 @@ func lostRequests(t *testing.T, r *Rig, _ Target) {
 	reported, delivered := make(chan struct{}), make(chan struct{})
 	r.Network.Next(http.MethodPost, flaky.Late(func() { <-reported }, func() { close(delivered) }))
 	r.Network.Seen()
-	_, err := r.Send(table, before, Append(before.Raw, id))
+	_, err := r.Send(table, before, Append(before.JSON.Bytes(), id))
 	require.Zero(t, RequireFault(t, fault.CommitUnknown, err).RetryAfter)
 	require.Equal(t, 1, r.Changes())
 	close(reported)
@@ -318,7 +318,7 @@ func hangUp(t *testing.T, r *Rig, _ Target) {
 		hangUp()
 		flaky.Relay(w, deliver())
 	})
-	_, err := r.Commit(ctx, []upstreams.Change{r.Change(table, before, Append(before.Raw, id))})
+	_, err := r.Commit(ctx, []upstreams.Change{r.Change(table, before, Append(before.JSON.Bytes(), id))})
 	require.NoError(t, err)
 	require.Equal(t, id, r.Head(table))
 }
@@ -329,7 +329,7 @@ func transactions(t *testing.T, r *Rig, target Target) {
 		ids, changes := map[int64]catalog.Object{NewSnapshotID(): first, NewSnapshotID(): second}, []upstreams.Change{}
 		for id, table := range ids {
 			before := r.Current(table)
-			changes = append(changes, r.Change(table, before, Append(before.Raw, id)))
+			changes = append(changes, r.Change(table, before, Append(before.JSON.Bytes(), id)))
 		}
 		r.Network.Next(http.MethodPost, loss)
 		_, err := r.Commit(t.Context(), changes)

@@ -1,0 +1,30 @@
+package metadata
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Text is JSON in pieces, so that versions can share the largest. Any of them may be empty.
+type Text [3][]byte
+
+// Len is the length of the whole.
+func (t Text) Len() int { return len(t[0]) + len(t[1]) + len(t[2]) }
+
+// Bytes copies the pieces together.
+func (t Text) Bytes() []byte { return slices.Concat(t[:]...) }
+
+// Between lists the pieces of a reply that has this text in the middle.
+func (t Text) Between(before, after []byte) [][]byte {
+	return [][]byte{before, t[0], t[1], t[2], after}
+}
+
+func (t Text) begins(body []byte) bool {
+	for _, piece := range t {
+		var found bool
+		if body, found = bytes.CutPrefix(body, piece); !found {
+			return false
+		}
+	}
+	return true
+}
