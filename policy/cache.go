@@ -96,7 +96,8 @@ func (p *Policy) cached(ctx context.Context, rule asking, in *catalog.Input, wan
 	key := keyOf(rule, asker, in)
 	decision, hit := p.cache.get(key, wanted)
 	if !hit {
-		if decision, hit, err = p.byLikeness(ctx, p.question(rule, in, asker), wanted); err == nil {
+		// With a copy here, a hit leaves the caller's input on its stack.
+		if decision, hit, err = p.byLikeness(ctx, p.question(rule, new(*in), asker), wanted); err == nil {
 			p.cache.keep(key, decision)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"bergwarden/internal/buffers"
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/fault"
+	"bergwarden/internal/telemetry"
 )
 
 // MaxBodyBytes is the largest request body that is read into memory.
@@ -26,6 +27,8 @@ const transferTimeout = 2 * time.Minute
 // Call is one HTTP request on its way through the pipeline.
 type Call struct {
 	HTTP *http.Request
+	// Path holds the route's variables, still escaped. Calls share it.
+	Path map[string]string
 	// State is the one version of config and policy that the call sees.
 	*State
 	Principal *catalog.Principal
@@ -34,14 +37,15 @@ type Call struct {
 	// Record is the audit record, filled in along the way.
 	Record audit.Record
 
-	gateway *Gateway
-	dialect *Dialect
-	writer  http.ResponseWriter
-	address netip.Addr
-	body    *buffers.Buffer
-	memory  buffers.Lease
-	request *Request
-	claims  []claim
+	gateway  *Gateway
+	dialect  *Dialect
+	writer   http.ResponseWriter
+	address  netip.Addr
+	body     *buffers.Buffer
+	memory   buffers.Lease
+	measured telemetry.Request
+	request  *Request
+	claims   []claim
 	// workDone gives back the room that a large body took to work on.
 	workDone func()
 	// landed says that a change was made, after which nothing may turn the reply into a refusal.
@@ -53,17 +57,16 @@ type claim struct {
 	credentials.Claim
 }
 
-func (g *Gateway) newCall(w http.ResponseWriter, r *http.Request, dialect *Dialect, operation, traceID string) *Call {
-	state, now := g.State(), time.Now()
+func (o *operation) newCall(w http.ResponseWriter, r *http.Request, path map[string]string) *Call {
+	state, now := o.gateway.State(), time.Now()
 	address := callerAddress(r, state.Config.TrustedProxies)
 	return &Call{
-		HTTP: r, State: state, gateway: g, dialect: dialect, writer: w, address: address,
+		HTTP: r, Path: path, State: state, gateway: o.gateway, dialect: o.dialect, writer: w, address: address,
 		Record: audit.Record{
 			Time:           now,
 			RequestID:      newRequestID(),
-			TraceID:        traceID,
-			Dialect:        dialect.Name,
-			Operation:      operation,
+			Dialect:        o.dialect.Name,
+			Operation:      o.name,
 			PolicyRevision: state.Policy.Revision(),
 			Origin:         catalog.Origin{Engine: engineOf(r), IP: address.String(), Time: now.UTC().Truncate(time.Minute)},
 		},

@@ -8,6 +8,7 @@ import (
 	"bergwarden/internal/audit"
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/fault"
+	"bergwarden/policy"
 )
 
 // decide asks the policy about every target. A data action takes the levels below it too.
@@ -40,11 +41,7 @@ const (
 // judge returns nil if both the policy and the rules that no policy can lift allow the action.
 func (c *Call) judge(ctx context.Context, target *Target, action catalog.Action, record recording) error {
 	input := c.input(action, target.Resource, target.Change)
-	ask := c.Policy.Decide
-	if record == recordNever {
-		ask = c.Policy.Permits
-	}
-	decision, err := ask(ctx, &input)
+	decision, err := c.ask(ctx, &input, record)
 	if err != nil {
 		return undecided(err)
 	}
@@ -63,6 +60,13 @@ func (c *Call) judge(ctx context.Context, target *Target, action catalog.Action,
 	}
 	target.Restrictions = cmp.Or(decision.Restrictions, target.Restrictions)
 	return c.checkFixedRules(target, action)
+}
+
+func (c *Call) ask(ctx context.Context, input *catalog.Input, record recording) (policy.Decision, error) {
+	if record == recordNever {
+		return c.Policy.Permits(ctx, input)
+	}
+	return c.Policy.Decide(ctx, input)
 }
 
 // errLevelRefused spares a load the wording of a refusal that nobody will read.

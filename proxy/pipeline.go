@@ -31,27 +31,39 @@ type Authenticator func(context.Context, *Call) (*catalog.Principal, error)
 // Parser reads one operation of a dialect. It changes nothing.
 type Parser func(context.Context, *Call) (*Request, error)
 
-// Handler serves one operation. Whatever happens, the call leaves one audit
-// record, which is written before the reply.
-func (g *Gateway) Handler(dialect *Dialect, operation string, parse Parser) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, measured := telemetry.Begin(r, dialect.Name, operation)
-		call := g.newCall(w, r, dialect, operation, measured.TraceID())
-		defer call.release()
-		ctx = call.memory.Begin(ctx, g.budget)
+// Handler serves one operation.
+func (g *Gateway) Handler(dialect *Dialect, name string, parse Parser) http.Handler {
+	return &operation{g, dialect, name, parse}
+}
 
-		reply, err := call.govern(ctx, parse)
-		if err != nil {
-			reply = call.refuse(err)
-		}
-		reply = call.audit(reply)
-		if reply.Stream == nil {
-			// This runs after End, so whoever has a small reply finds it counted.
-			defer onewrite.Gather(w, r)()
-		}
-		defer measured.End(reply.Status, call.Record.Allowed)
-		call.send(reply)
-	})
+type operation struct {
+	gateway *Gateway
+	dialect *Dialect
+	name    string
+	parse   Parser
+}
+
+func (o *operation) ServeHTTP(w http.ResponseWriter, r *http.Request) { o.serve(w, r, nil) }
+
+// serve leaves one audit record whatever happens, and writes it before the reply.
+func (o *operation) serve(w http.ResponseWriter, r *http.Request, path map[string]string) {
+	call := o.newCall(w, r, path)
+	defer call.release()
+	ctx := call.measured.Begin(r, call.Record.Time, o.dialect.Name, o.name)
+	call.Record.TraceID = call.measured.TraceID()
+	ctx = call.memory.Begin(ctx, o.gateway.budget)
+
+	reply, err := call.govern(ctx, o.parse)
+	if err != nil {
+		reply = call.refuse(err)
+	}
+	reply = call.audit(reply)
+	if reply.Stream == nil {
+		// This runs after End, so whoever has a small reply finds it counted.
+		defer onewrite.Gather(w, r)()
+	}
+	defer call.measured.End(reply.Status, call.Record.Allowed)
+	call.send(reply)
 }
 
 // govern is the pipeline.

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
 )
 
 var (
@@ -43,15 +44,53 @@ func measure(ctx context.Context, of outcome, total, own time.Duration) {
 	}
 	series := known.(*series)
 	series.requests.Add(1)
-	totalTime.Record(ctx, total.Seconds(), series.timeLabels...)
-	ownTime.Record(ctx, own.Seconds(), series.timeLabels...)
+	measured := timing{series, total, own}
+	if trace.SpanContextFromContext(ctx).IsSampled() {
+		// It may become an exemplar.
+		measured.record(ctx)
+		return
+	}
+	backlog.Lock()
+	defer backlog.Unlock()
+	if backlog.timings = append(backlog.timings, measured); len(backlog.timings) == backlogSize {
+		clearBacklog()
+	}
+}
+
+type timing struct {
+	series     *series
+	total, own time.Duration
+}
+
+func (t timing) record(ctx context.Context) {
+	totalTime.Record(ctx, t.total.Seconds(), t.series.timeLabels...)
+	ownTime.Record(ctx, t.own.Seconds(), t.series.timeLabels...)
+}
+
+// backlog holds timings until there are many or someone looks. In a row they cost the SDK a tenth as much each.
+var backlog struct {
+	sync.Mutex
+	timings []timing
+}
+
+const backlogSize = 128
+
+func clearBacklog() {
+	for _, measured := range backlog.timings {
+		measured.record(context.Background())
+	}
+	backlog.timings = backlog.timings[:0]
 }
 
 func (o outcome) route() []attribute.KeyValue {
 	return []attribute.KeyValue{attribute.String("dialect", o.dialect), attribute.String("operation", o.operation)}
 }
 
+// observeRequests runs before the histograms are read.
 func observeRequests(_ context.Context, observer metric.Int64Observer) error {
+	backlog.Lock()
+	clearBacklog()
+	backlog.Unlock()
 	for key, value := range seriesByOutcome.Range {
 		of := key.(outcome)
 		labels := append(of.route(), attribute.Int("status", of.status), attribute.Bool("allowed", of.allowed))

@@ -36,21 +36,21 @@ func (c *requestContext) Value(key any) any {
 	return c.Context.Value(key)
 }
 
-// Begin starts a request's clock and span. The dialect and operation become
+// Begin starts a request's span. The dialect and operation become
 // labels, so they come from a route table and never from the caller.
-func Begin(r *http.Request, dialect, operation string) (context.Context, *Request) {
-	request := &Request{dialect: dialect, operation: operation, began: time.Now()}
-	ctx := r.Context()
-	if len(r.Header["Traceparent"]) > 0 {
-		ctx = propagator.Extract(ctx, propagation.HeaderCarrier(r.Header))
+func (r *Request) Begin(incoming *http.Request, began time.Time, dialect, operation string) context.Context {
+	r.dialect, r.operation, r.began = dialect, operation, began
+	ctx := incoming.Context()
+	if len(incoming.Header["Traceparent"]) > 0 {
+		ctx = propagator.Extract(ctx, propagation.HeaderCarrier(incoming.Header))
 	}
 	if active := tracer.Load(); active != nil {
 		// The URL stays out: a token request may carry its secret in the query.
-		ctx, request.span = (*active).Start(ctx, dialect+" "+operation, trace.WithSpanKind(trace.SpanKindServer),
-			trace.WithAttributes(attribute.String("http.request.method", r.Method)))
+		ctx, r.span = (*active).Start(ctx, dialect+" "+operation, trace.WithSpanKind(trace.SpanKindServer),
+			trace.WithAttributes(attribute.String("http.request.method", incoming.Method)))
 	}
-	request.ctx = requestContext{ctx, request}
-	return &request.ctx, request
+	r.ctx = requestContext{ctx, r}
+	return &r.ctx
 }
 
 // TraceID is empty unless the request is part of a trace, ours or the caller's.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"net/url"
 
-	"github.com/gorilla/mux"
-
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/commit"
 	"bergwarden/internal/fault"
@@ -26,7 +24,7 @@ type call struct {
 
 func (c *call) enter(ctx context.Context) (err error) {
 	c.path = map[string]string{}
-	for name, escaped := range mux.Vars(c.HTTP) {
+	for name, escaped := range c.Path {
 		// AWS's client writes a space as "+".
 		if c.path[name], err = url.QueryUnescape(escaped); err != nil {
 			return fault.New(fault.BadRequest, "the path cannot be read: %v", err)

@@ -6,8 +6,6 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/gorilla/mux"
-
 	"bergwarden/internal/catalog"
 	"bergwarden/proxy"
 	"bergwarden/proxy/iceberg"
@@ -43,7 +41,7 @@ var routes = []route{
 }
 
 // Router serves the dialect. Its errors have Iceberg's shape.
-func Router(gateway *proxy.Gateway) *mux.Router {
+func Router(gateway *proxy.Gateway) *proxy.Router {
 	dialect := &proxy.Dialect{Name: "glue", Authenticate: proxy.Signed, Refuse: iceberg.Refuse}
 	router := gateway.Router(dialect)
 	for _, row := range routes {

@@ -27,8 +27,6 @@ type call struct {
 	*proxy.Call
 	*mount
 	route *route
-	// path holds the route's variables, still escaped.
-	path  map[string]string
 	query url.Values
 }
 
@@ -36,7 +34,7 @@ func (c *call) enterWarehouse(ctx context.Context) (err error) {
 	if c.query, err = c.Query(); err != nil {
 		return err
 	}
-	name, named := c.path["prefix"]
+	name, named := c.Path["prefix"]
 	if !named {
 		name = c.query.Get("warehouse")
 	}
@@ -77,7 +75,7 @@ func (c *call) segment(name string) (string, error) {
 	if _, java := c.HTTP.Header["X-Client-Git-Commit-Short"]; java {
 		unescape = url.QueryUnescape
 	}
-	text, err := unescape(c.path[name])
+	text, err := unescape(c.Path[name])
 	if err != nil {
 		return "", fault.New(fault.BadRequest, "the path cannot be read: %v", err)
 	}

@@ -84,7 +84,7 @@ func (c *call) startsPlan() bool {
 }
 
 func (c *call) unwrapPlan(target *proxy.Target, outbound *upstreams.Call, sent taskRequest) (err error) {
-	if outbound.PlanID, err = c.Unwrap(planID, target, c.path["plan-id"]); err != nil {
+	if outbound.PlanID, err = c.Unwrap(planID, target, c.Path["plan-id"]); err != nil {
 		return &fault.Error{Kind: fault.NotFound, Code: "NoSuchPlanIdException", Message: "there is no such plan"}
 	}
 	if c.route.Endpoint != rest.FetchScanTasks {

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/gorilla/mux"
-
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/rest"
 	"bergwarden/proxy"
@@ -63,7 +61,7 @@ var routes = []route{
 }
 
 // Router serves the dialect below base, which is empty or a vendor's base path.
-func Router(gateway *proxy.Gateway, base string, authenticate proxy.Authenticator) *mux.Router {
+func Router(gateway *proxy.Gateway, base string, authenticate proxy.Authenticator) *proxy.Router {
 	dialect := &proxy.Dialect{Name: "iceberg", Authenticate: authenticate, Refuse: Refuse}
 	shared := &mount{base: base, tails: proxy.NewCache[tailKey, *tail](tailsKept)}
 	router := gateway.Router(dialect)
@@ -85,7 +83,7 @@ func Router(gateway *proxy.Gateway, base string, authenticate proxy.Authenticato
 
 func (m *mount) parser(row *route) proxy.Parser {
 	return func(ctx context.Context, shared *proxy.Call) (*proxy.Request, error) {
-		c := &call{Call: shared, mount: m, route: row, path: mux.Vars(shared.HTTP)}
+		c := &call{Call: shared, mount: m, route: row}
 		if err := c.enterWarehouse(ctx); err != nil {
 			return nil, err
 		}

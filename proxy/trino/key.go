@@ -8,7 +8,6 @@ import (
 	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/gorilla/mux"
 
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/config"
@@ -64,7 +63,7 @@ func authenticateTrino(ctx context.Context, c *proxy.Call) (*catalog.Principal, 
 	return principal, err
 }
 
-func keyCatalogRouter(gateway *proxy.Gateway) *mux.Router {
+func keyCatalogRouter(gateway *proxy.Gateway) *proxy.Router {
 	router := gateway.Router(keyDialect)
 	router.Path(oauth.Path).Handler(oauth.Handler(gateway))
 	get := func(path, operation string, body func(*proxy.Call) (string, error)) {
@@ -90,7 +89,7 @@ const keyTableFormat = `{"metadata-location":"s3://bergwarden/key/0.metadata.jso
 "default-sort-order-id":0,"sort-orders":[{"order-id":0,"fields":[]}],"properties":{"key":%s}}}`
 
 func keyTableReply(c *proxy.Call) (string, error) {
-	if asked := mux.Vars(c.HTTP); asked["namespace"] != keySchema || asked["table"] != keyTable {
+	if c.Path["namespace"] != keySchema || c.Path["table"] != keyTable {
 		return "", fault.Missing(catalog.Object{Kind: catalog.KindTable, Link: c.Config.Trino.KeyCatalog, Name: "of that name"})
 	}
 	key, err := jsontext.AppendQuote(nil, hashKey(c.Config))

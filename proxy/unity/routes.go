@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/gorilla/mux"
-
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/fault"
 	"bergwarden/internal/unityapi"
@@ -107,7 +105,7 @@ func (m *mount) parser(r route) proxy.Parser {
 			return nil, err
 		}
 		// net/http has refused any path that does not unescape.
-		name, _ := url.PathUnescape(mux.Vars(incoming.HTTP)["name"])
+		name, _ := url.PathUnescape(incoming.Path["name"])
 		return r.parse(&call{Call: incoming, mount: m, action: r.action, fullName: name, query: query}, ctx)
 	}
 }
