@@ -239,7 +239,7 @@ func TestANamespaceOfSparksOwnCatalogIsNotMapped(t *testing.T) {
 	const version = `{"default-catalog": "spark_catalog", "default-namespace": ["default"]}`
 	mapped, err := MapDefaultNamespace(jsontext.Value(version), func(catalog.Namespace) catalog.Namespace { return catalog.Namespace{"sales"} })
 	require.NoError(t, err)
-	require.JSONEq(t, version, string(mapped.Bytes()))
+	require.JSONEq(t, version, string(mapped))
 }
 
 func TestStateSpeaksOfEveryFormatAlike(t *testing.T) {
