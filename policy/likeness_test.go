@@ -52,6 +52,8 @@ func TestALikenessNeverChangesAnAnswer(t *testing.T) {
 		{shop, shopWho, shopObjects, `deny contains "no" if { not input.change.refs; input.resource.name == "b" }`, 200},
 		{shop, shopWho, shopObjects, "deny contains \"no\" if odd\nodd if { input.change.refs == [] } else if input.resource.name == \"b\"", 200},
 		{shop, shopWho, shopObjects, "deny contains \"no\" if odd with input.change as {\"refs\": []}\nodd if { input.change.refs == []; input.resource.name == \"b\" }", 200},
+		{shop, shopWho, shopObjects, `visible if input.resource.name == "b"`, 200},
+		{shop, shopWho, shopObjects, `visible if { input.request.ip == "10.0.0.2"; input.resource.namespace == ["gold"] }`, 200},
 		{shop, shopWho, shopObjects, `allow if contains(data.shipped.grants.missing[_], "eve")`, 200},
 	} {
 		p, random := load(t, files{"access.yaml": trial.access, "team.rego": "package bergwarden\n" + trial.team}), rand.New(rand.NewPCG(3, 4))
@@ -70,6 +72,9 @@ func TestALikenessNeverChangesAnAnswer(t *testing.T) {
 			byName := nameOnly(in, in.Resource.Object)
 			want, err = p.evaluate(t.Context(), p.question(askVisible, &byName, asker))
 			require.NoError(t, err)
+			listed, err := p.Filter(t.Context(), in, []catalog.Object{in.Resource.Object})
+			require.NoError(t, err)
+			require.Equal(t, []bool{want.Allowed}, listed, trial.team)
 			require.Equal(t, want.Allowed, visible(t, p, in), trial.team)
 		}
 	}

@@ -59,9 +59,13 @@ func (c *Call) sees(ctx context.Context, action catalog.Action, object catalog.O
 // each entry's object, as the upstream spells it.
 func Visible[E any](ctx context.Context, c *Call, action catalog.Action, entries []E, name func(E) catalog.Object) ([]E, error) {
 	objects := make([]catalog.Object, len(entries))
+	var link *Link
 	for i, entry := range entries {
 		object := name(entry)
-		objects[i] = c.Links[object.Link].Config.Folding().Object(object)
+		if link == nil || link.Name != object.Link {
+			link = c.Links[object.Link]
+		}
+		objects[i] = link.Config.Folding().Object(object)
 	}
 	input := c.input(action, catalog.Resource{}, nil)
 	visible, err := c.Policy.Filter(ctx, &input, objects)

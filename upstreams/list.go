@@ -87,27 +87,57 @@ func (l *Link) readPages(ctx context.Context, found *discovery, kind catalog.Kin
 		query.Set("pageSize", strconv.Itoa(min(page.Size, cmp.Or(l.service.largestPage, usualLargestPage))))
 	}
 	var names []string
-	seen, tokens := map[string]bool{}, map[string]bool{}
+	tokens := map[string]bool{}
 	for {
-		var got listing
-		r := l.requestFor(found, operationsOn[kind].list, container, query)
-		if err := l.callInto(ctx, r, &got); err != nil {
+		more, next, err := l.readPage(ctx, l.requestFor(found, operationsOn[kind].list, container, query), kind, container.Namespace)
+		if err != nil {
 			return nil, "", err
 		}
-		for _, entry := range append(got.Namespaces, got.Identifiers...) {
-			if name := l.nameIn(kind, container.Namespace, entry); name != "" && !seen[name] {
-				names, seen[name] = append(names, name), true
-			}
+		if names = append(names, more...); page.Paged || next == "" {
+			return distinct(names), next, nil
 		}
-		if page.Paged || got.Next == "" {
-			return names, got.Next, nil
-		}
-		if tokens[got.Next] || len(tokens) >= maxPages || len(names) > maxEntries {
+		if tokens[next] || len(tokens) >= maxPages || len(names) > maxEntries {
 			return nil, "", l.named(fault.New(fault.Upstream, "the upstream catalog's listing does not end"))
 		}
-		tokens[got.Next] = true
-		query.Set("pageToken", got.Next)
+		tokens[next] = true
+		query.Set("pageToken", next)
 	}
+}
+
+// distinct keeps the first of each name, and drops the empty one.
+func distinct(names []string) []string {
+	seen := make(map[string]struct{}, len(names))
+	return slices.DeleteFunc(names, func(name string) bool {
+		before := len(seen)
+		seen[name] = struct{}{}
+		return name == "" || len(seen) == before
+	})
+}
+
+func (l *Link) readPage(ctx context.Context, r *request, kind catalog.Kind, container catalog.Namespace) ([]string, string, error) {
+	if kind == catalog.KindTable || kind == catalog.KindView {
+		return readEntries(ctx, l, r, func(entry identifier) string { return entry.Name })
+	}
+	return readEntries(ctx, l, r, func(entry listed) string { return l.nameIn(kind, container, entry) })
+}
+
+func readEntries[Entry any](ctx context.Context, l *Link, r *request, name func(Entry) string) (names []string, next string, err error) {
+	var got *struct {
+		Namespaces  []Entry `json:"namespaces"`
+		Identifiers []Entry `json:"identifiers"`
+		Next        string  `json:"next-page-token"`
+	}
+	if err := l.callInto(ctx, r, &got); err != nil {
+		return nil, "", err
+	}
+	if got == nil {
+		return nil, "", l.garbled(r)
+	}
+	names = make([]string, 0, len(got.Namespaces)+len(got.Identifiers))
+	for _, entry := range append(got.Identifiers, got.Namespaces...) {
+		names = append(names, name(entry))
+	}
+	return names, got.Next, nil
 }
 
 // nameIn returns what an entry is called in its container. Asked for a namespace's children,
@@ -124,24 +154,20 @@ func (l *Link) nameIn(kind catalog.Kind, container catalog.Namespace, entry list
 	return ""
 }
 
-// listing is a page of any of the spec's lists.
-type listing struct {
-	Namespaces  []listed `json:"namespaces"`
-	Identifiers []listed `json:"identifiers"`
-	Next        string   `json:"next-page-token"`
+// identifier leaves out the namespace, which is the one that was asked for.
+type identifier struct {
+	Name string `json:"name"`
 }
 
-// listed is an entry's path. That of a table or view holds its name alone.
+// listed is the path of a namespace or function, or the name alone of one that came as an identifier.
 type listed []string
 
 func (e *listed) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	if decoder.PeekKind() != '{' {
 		return json.UnmarshalDecode(decoder, (*[]string)(e))
 	}
-	var identifier struct {
-		Name string `json:"name"`
-	}
-	err := json.UnmarshalDecode(decoder, &identifier)
-	*e = listed{identifier.Name}
+	var entry identifier
+	err := json.UnmarshalDecode(decoder, &entry)
+	*e = listed{entry.Name}
 	return err
 }

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,11 +76,8 @@ func identifiers(kind catalog.Kind, namespace catalog.Namespace, names []string,
 		}
 		return proxy.JSON(list)
 	}
-	list := rest.IdentifierList{Identifiers: make([]rest.Identifier, len(names)), NextPageToken: next}
-	for i, name := range names {
-		list.Identifiers[i] = rest.Identifier{Namespace: namespace, Name: name}
-	}
-	return proxy.JSON(list)
+	body, err := rest.EncodeIdentifierList(namespace, names, next)
+	return &proxy.Reply{Status: http.StatusOK, Body: [][]byte{body}}, err
 }
 
 func (c *call) listNamespaces(ctx context.Context) (*proxy.Request, error) {

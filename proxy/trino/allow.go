@@ -12,7 +12,7 @@ import (
 // allow answers yes or no. An operation that is not named here is refused, so one that a later Trino adds opens nothing.
 func (c *call) allow(ctx context.Context) (*proxy.Request, error) {
 	trino := c.Config.Trino
-	if c.user == keyReader(c.Config) {
+	if c.asksAsKeyReader() {
 		return c.yesIf(c.maskNeeds())
 	}
 	switch c.Operation {

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -22,8 +23,9 @@ import (
 // which this file serves and which no user is allowed into.
 
 const (
-	keySchema = "masks"
-	keyTable  = "key"
+	keySchema       = "masks"
+	keyTable        = "key"
+	keyReaderPrefix = "bergwarden-key-reader-"
 )
 
 func hashKey(cfg *config.Config) string {
@@ -35,7 +37,12 @@ func hashKey(cfg *config.Config) string {
 
 // keyReader is the user whose rights a mask has. Nobody may run a query as it.
 func keyReader(cfg *config.Config) string {
-	return fmt.Sprintf("bergwarden-key-reader-%.8x", sha256.Sum256([]byte("key reader "+hashKey(cfg))))
+	return fmt.Sprintf("%s%.8x", keyReaderPrefix, sha256.Sum256([]byte("key reader "+hashKey(cfg))))
+}
+
+// asksAsKeyReader spares other users the deriving of that name, which a listing would take for each entry.
+func (c *call) asksAsKeyReader() bool {
+	return strings.HasPrefix(c.user, keyReaderPrefix) && c.user == keyReader(c.Config)
 }
 
 // maskNeeds reports whether the key reader is asked what Trino asks of a mask's identity: may it read the key, and the

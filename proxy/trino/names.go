@@ -42,7 +42,7 @@ const (
 func (c *call) standingOf(at name) standing {
 	trino := c.Config.Trino
 	switch {
-	case c.user == keyReader(c.Config):
+	case c.asksAsKeyReader():
 		if at.Catalog == trino.KeyCatalog {
 			return readable
 		}

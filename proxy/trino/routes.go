@@ -89,7 +89,7 @@ func authenticate(ctx context.Context, pc *proxy.Call) (*catalog.Principal, erro
 	}
 	c.action, c.user = asked.Input.Action, asked.Input.Context.Identity.User
 	c.describe()
-	if c.user == keyReader(c.Config) {
+	if c.asksAsKeyReader() {
 		return &catalog.Principal{Name: "client:" + c.Config.Trino.Client}, nil
 	}
 	principal, err := c.Identity.UserThrough(ctx, c.Config.Trino.Client, c.user)
