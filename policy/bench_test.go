@@ -131,7 +131,7 @@ func BenchmarkListing(b *testing.B) {
 			b.Run(fmt.Sprintf("tables=%d/%s", count, name), func(b *testing.B) {
 				defer reportCPU(b)()
 				for b.Loop() {
-					_, err := p.Filter(b.Context(), ask("ana", catalog.TableList, "namespace sales.gold"), entries)
+					_, err := p.Aside().Filter(b.Context(), ask("ana", catalog.TableList, "namespace sales.gold"), entries)
 					require.NoError(b, err)
 				}
 			})

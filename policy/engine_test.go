@@ -177,7 +177,7 @@ func TestFilterAgreesWithVisible(t *testing.T) {
 		require.Contains(t, shown, true)
 		for i, entry := range entries {
 			in.Resource.Object = entry
-			require.Equal(t, visible(t, p, in), shown[i], "%s under %s", entry, team)
+			require.Equal(t, visible(t, p.Aside(), in), shown[i], "%s under %s", entry, team)
 		}
 	}
 }

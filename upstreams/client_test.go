@@ -3,14 +3,17 @@ package upstreams_test
 import (
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"bergwarden/internal/fault"
+	"bergwarden/internal/gzipped"
 	"bergwarden/internal/standin/flaky"
 	"bergwarden/internal/standin/hosted"
 	"bergwarden/internal/standin/restcatalog"
@@ -199,5 +202,19 @@ func TestNoNameEverReachesAnotherTable(t *testing.T) {
 			}
 		}
 		require.Positive(t, served)
+	}
+}
+
+func TestACompressedReplyIsReadAndADamagedOneIsNot(t *testing.T) {
+	t.Parallel()
+	r := rigOn(t, hosted.R2(lake))
+	for _, damage := range []byte{0, 1} {
+		always(r, func(w http.ResponseWriter, asked *http.Request, deliver func() *httptest.ResponseRecorder) {
+			assert.Equal(t, "gzip", asked.Header.Get("Accept-Encoding"))
+			zipped := slices.Concat(gzipped.Join([][]byte{deliver().Body.Bytes()}, gzipped.Bulk{})...)
+			zipped[len(zipped)-8] ^= damage
+			flaky.Answer(http.StatusOK, string(zipped), "Content-Encoding", "gzip")(w, asked, nil)
+		})
+		require.Equal(t, damage != 0, load(t, r.Link) != nil)
 	}
 }
