@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 
 	"bergwarden/internal/catalog"
+	"bergwarden/internal/cohort"
 	"bergwarden/internal/fault"
 	"bergwarden/internal/onewrite"
 	"bergwarden/internal/telemetry"
@@ -82,6 +83,9 @@ func (c *Call) govern(ctx context.Context, parse Parser) (reply *Reply, err erro
 	}
 	c.describe()
 	for _, next := range steps {
+		if next.together != nil {
+			next.together.Gather()
+		}
 		if err := c.step(ctx, next.name, next.run); err != nil {
 			return nil, c.inCallersNames(err)
 		}
@@ -94,13 +98,15 @@ func (c *Call) govern(ctx context.Context, parse Parser) (reply *Reply, err erro
 var steps = [...]struct {
 	name string
 	run  func(*Call, context.Context) error
+	// together is set where the work turns from ours to the network's, and back.
+	together *cohort.Point
 }{
-	{"visible", (*Call).checkVisible},
-	{"facts", (*Call).gatherFacts},
-	{"decide", (*Call).decide},
-	{"guard", (*Call).guard},
-	{"forward", (*Call).forward},
-	{"grant", (*Call).grantAccess},
+	{name: "visible", run: (*Call).checkVisible},
+	{name: "facts", run: (*Call).gatherFacts, together: new(cohort.Point)},
+	{name: "decide", run: (*Call).decide, together: new(cohort.Point)},
+	{name: "guard", run: (*Call).guard},
+	{name: "forward", run: (*Call).forward},
+	{name: "grant", run: (*Call).grantAccess},
 }
 
 func (c *Call) step(ctx context.Context, name string, run func(*Call, context.Context) error) error {

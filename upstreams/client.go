@@ -145,7 +145,7 @@ func (l *Link) exchange(ctx context.Context, r *request) (response, *answer) {
 		failure.renewable = failure.refusesLogin() && identity.Refused(out)
 		return response{}, failure
 	}
-	body, err := l.pool.budget.Read(ctx, in.Body, in.ContentLength, MaxReplyBytes)
+	body, err := l.pool.budget.ReadTrusted(ctx, in.Body, in.ContentLength, MaxReplyBytes)
 	if err != nil {
 		return response{}, &answer{err: err, changes: r.changes}
 	}

@@ -1,15 +1,9 @@
 package audit
 
-import (
-	"runtime"
-	"time"
-)
+import "bergwarden/internal/cohort"
 
-// A write to a file costs more than all of a request's decisions. So under load,
-// requests that are ready at the same moment share one. None waits for another to arrive.
+// A write to a file costs more than all of a request's decisions, so requests that are ready together share one.
 const (
-	// busyGap is the time between records below which company is likely.
-	busyGap        = time.Millisecond
 	maxBatchedLine = 16 << 10
 	maxBatchBytes  = 256 << 10
 )
@@ -19,7 +13,7 @@ type batches struct {
 	// open takes more lines. It is nil while there are none.
 	open  *batch
 	lines []byte
-	last  time.Time
+	ready cohort.Point
 }
 
 // batch is the outcome of one write.
@@ -30,9 +24,8 @@ type batch struct {
 
 // writeInCompany writes the line, or finds it written. It lets go of the mutex meanwhile.
 func (l *Log) writeInCompany(line []byte) error {
-	b, now := &l.batches, time.Now()
-	alone := b.open == nil && now.Sub(b.last) > busyGap
-	if b.last = now; alone || len(line) > maxBatchedLine || len(b.lines) > maxBatchBytes {
+	b := &l.batches
+	if len(line) > maxBatchedLine || len(b.lines) > maxBatchBytes {
 		_, err := l.write(line)
 		return err
 	}
@@ -43,7 +36,7 @@ func (l *Log) writeInCompany(line []byte) error {
 	joined, end := b.open, len(b.lines)
 
 	l.mu.Unlock()
-	runtime.Gosched()
+	b.ready.Gather()
 	l.mu.Lock()
 
 	if b.open == joined {

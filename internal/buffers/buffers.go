@@ -56,10 +56,19 @@ func (b *Buffer) Release() {
 // Read reads r to its end. size is what the sender declared, or -1: room is
 // granted as bytes arrive, so declaring much and sending little holds little.
 func (b *Budget) Read(ctx context.Context, r io.Reader, size, limit int64) (*Buffer, error) {
+	return b.read(ctx, r, smallest, size, limit)
+}
+
+// ReadTrusted is Read for a sender of our choosing. It gets the room that is free at once, which spares a copy.
+func (b *Budget) ReadTrusted(ctx context.Context, r io.Reader, size, limit int64) (*Buffer, error) {
+	return b.read(ctx, r, pooledRoom(min(max(size, smallest), free)), size, limit)
+}
+
+func (b *Budget) read(ctx context.Context, r io.Reader, firstRoom, size, limit int64) (*Buffer, error) {
 	if size > limit {
 		return nil, tooLarge(limit)
 	}
-	buffer := b.allocate(smallest)
+	buffer := b.allocate(firstRoom)
 	for {
 		var err error
 		if len(buffer.data) < cap(buffer.data) {
@@ -96,7 +105,7 @@ func (b *Budget) grow(ctx context.Context, full *Buffer, size, limit int64) (*Bu
 		}
 	}
 	if room <= 1<<largestShift {
-		room = 1 << bits.Len64(uint64(room-1))
+		room = pooledRoom(room)
 	}
 	if err := b.charge(ctx, full, room); err != nil {
 		return full, err
@@ -107,6 +116,8 @@ func (b *Budget) grow(ctx context.Context, full *Buffer, size, limit int64) (*Bu
 	full.recycle()
 	return larger, nil
 }
+
+func pooledRoom(size int64) int64 { return 1 << bits.Len64(uint64(size-1)) }
 
 func (b *Budget) allocate(room int64) *Buffer {
 	var buffer *Buffer
