@@ -27,11 +27,13 @@ const (
 	readTries = 3
 	// longestPause is the most that a read waits on a Retry-After. A longer one goes back to the engine.
 	longestPause     = time.Second
+	acceptEncoding   = "Accept-Encoding"
 	delegationHeader = "X-Iceberg-Access-Delegation"
 )
 
 var (
 	jsonType = []string{"application/json"}
+	gzipOnly = []string{"gzip"}
 	vending  = []string{"vended-credentials"}
 )
 
@@ -133,7 +135,11 @@ func (l *Link) exchange(ctx context.Context, r *request) (response, *answer) {
 		connected = flag
 		out = out.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { flag.Store(true) }}))
 	}
-	in, err := l.transport.RoundTrip(out)
+	// This comes after the signature, since a proxy on the way may rewrite it.
+	if out.Header[acceptEncoding] == nil {
+		out.Header[acceptEncoding] = gzipOnly
+	}
+	in, err := l.unzipping.RoundTrip(out)
 	if err != nil {
 		return response{}, &answer{err: err, changes: r.changes && connected.Load()}
 	}

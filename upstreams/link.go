@@ -23,6 +23,7 @@ type Link struct {
 	base      *url.URL
 	header    http.Header
 	transport *http.Transport
+	unzipping http.RoundTripper
 	login     login.Login
 	// reader is nil unless the link has a reader_auth.
 	reader login.Login
@@ -53,6 +54,7 @@ func (p *Pool) newLink(settings *config.Link, with *shared) (*Link, error) {
 	if l.transport, err = with.transport(trusted); err != nil {
 		return nil, err
 	}
+	l.unzipping = unzipping(l.transport)
 	if l.login, err = with.login(l, settings.Auth, trusted); err != nil {
 		return nil, err
 	}

@@ -20,6 +20,8 @@ const (
 
 // Pace sets the collector's goals for the life of the process. GOGC and GOMEMLIMIT, where set, win.
 func Pace() {
+	// Nothing serves a heap profile, and sampling for one takes time and memory.
+	runtime.MemProfileRate = 0
 	if _, err := memlimit.Set(); err != nil {
 		slog.Debug("no container's memory limit was found", "error", err)
 	}

@@ -76,11 +76,8 @@ func driveLoads(t *testing.T, of shape) (direct *drive, drives []*drive) {
 	loads := func(tokens ...string) traffic {
 		made := make(traffic, of.connections())
 		for i := range max(len(tokens), len(made)) {
-			table := 0
-			if of.restless {
-				table = i % len(made)
-			}
-			made[i%len(made)] = append(made[i%len(made)], onWire(t, newRequest(t, http.MethodGet, tablePath(table), tokens[i%len(tokens)], "")))
+			own := i % len(made)
+			made[own] = append(made[own], onWire(t, newRequest(t, http.MethodGet, tablePath(own), tokens[i%len(tokens)], "")))
 		}
 		return made
 	}
