@@ -87,9 +87,9 @@ func BenchmarkFirstLoad(b *testing.B) {
 					shown, _ := p.Visible(b.Context(), in)
 					loads, _ := p.Decide(b.Context(), in)
 					in.Action = catalog.DataRead
-					reads, _ := p.Permits(b.Context(), in)
+					reads, _ := new(p.Inquire()).Permits(b.Context(), in)
 					in.Action = catalog.DataWrite
-					if writes, err := p.Permits(b.Context(), in); err != nil || !shown || !loads.Allowed || !reads.Allowed || writes.Allowed {
+					if writes, err := new(p.Inquire()).Permits(b.Context(), in); err != nil || !shown || !loads.Allowed || !reads.Allowed || writes.Allowed {
 						b.Fatal("a wrong answer", err)
 					}
 				}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -32,8 +31,6 @@ const (
 	askDecision
 	// askAllow is the part of a decision that grants settle.
 	askAllow
-	// likenessMark begins the text of a likeness, so that none is that of a whole question.
-	likenessMark = 0xff
 )
 
 type wording bool
@@ -45,9 +42,20 @@ const (
 
 type digest = [sha256.Size]byte
 
+// key stands for a question, or for its likeness.
+type key struct {
+	// subject covers all but the rule and the action.
+	subject digest
+	rule    asking
+	action  catalog.Action
+}
+
+// The text behind a digest begins with one of these, so that no likeness is that of a whole question.
+const wholeMark, likenessMark = 0, 1
+
 // cache belongs to one Policy, so no answer outlives its revision.
 type cache struct {
-	decisions *lru.Cache[digest, Decision]
+	decisions *lru.Cache[key, Decision]
 	// askers go by address: a Principal never changes, and its entry keeps the address from reuse.
 	askers *lru.Cache[*catalog.Principal, *asker]
 }
@@ -60,7 +68,7 @@ type asker struct {
 
 func newCache() *cache {
 	// New fails only for a size below one.
-	decisions, _ := lru.New[digest, Decision](cachedDecisions)
+	decisions, _ := lru.New[key, Decision](cachedDecisions)
 	askers, _ := lru.New[*catalog.Principal, *asker](cachedAskers)
 	return &cache{decisions: decisions, askers: askers}
 }
@@ -87,83 +95,64 @@ func (c *cache) asker(principal *catalog.Principal) (*asker, error) {
 	return made, nil
 }
 
-// cached answers from the cache, by the whole question or else by its likeness. An error is never kept.
-func (p *Policy) cached(ctx context.Context, rule asking, in *catalog.Input, wanted wording) (Decision, error) {
-	asker, err := p.cache.asker(in.Principal)
-	if err != nil {
-		return Decision{}, err
-	}
-	key := keyOf(rule, asker, in)
-	decision, hit := p.cache.get(key, wanted)
-	if !hit {
-		// With a copy here, a hit leaves the caller's input on its stack.
-		if decision, hit, err = p.byLikeness(ctx, p.question(rule, new(*in), asker), wanted); err == nil {
-			p.cache.keep(key, decision)
-		}
-	}
-	p.count(rule, hit, decision, err)
-	return decision, err
-}
-
-func (c *cache) get(key digest, wanted wording) (Decision, bool) {
-	decision, found := c.decisions.Get(key)
+func (c *cache) get(asked key, wanted wording) (Decision, bool) {
+	decision, found := c.decisions.Get(asked)
 	return decision, found && (decision.Allowed || decision.Reasons != nil || wanted == withoutReasons)
 }
 
-func (c *cache) keep(key digest, decision Decision) {
+func (c *cache) keep(asked key, decision Decision) {
 	if decision.size() <= maxDecisionBytes {
-		c.decisions.Add(key, decision)
+		c.decisions.Add(asked, decision)
 	}
 }
 
-func keyOf(rule asking, asker *asker, in *catalog.Input) digest {
-	key := appendTexts(append(make([]byte, 0, 512), byte(rule)), string(in.Action))
-	key = appendParts(key, allParts, asker, in)
+func subjectOf(asker *asker, in *catalog.Input) digest {
+	text := appendParts(append(make([]byte, 0, 512), wholeMark), allParts, asker, in)
 	if in.Change != nil {
 		// Strings and booleans always encode.
 		change, _ := json.Marshal(in.Change, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-		key = append(key, change...)
+		text = append(text, change...)
 	}
-	return sha256.Sum256(key)
+	return sha256.Sum256(text)
 }
 
 // appendParts leaves out the roles, which follow from the principal and the time.
-func appendParts(key []byte, wanted parts, asker *asker, in *catalog.Input) []byte {
+func appendParts(text []byte, wanted parts, asker *asker, in *catalog.Input) []byte {
 	if wanted&partPrincipal != 0 {
-		key = append(key, asker.digest[:]...)
+		text = append(text, asker.digest[:]...)
 	}
 	if wanted&partFacts != 0 {
 		facts := in.Resource.Digest()
-		key = append(key, facts[:]...)
+		text = append(text, facts[:]...)
 	}
 	if wanted&partRequest != 0 {
-		key = appendTexts(binary.AppendVarint(key, in.Request.Time.Unix()), in.Request.Warehouse, in.Request.Engine, in.Request.IP)
+		text = appendTexts(binary.AppendVarint(text, in.Request.Time.Unix()), in.Request.Warehouse, in.Request.Engine, in.Request.IP)
 	}
 	if wanted&partName != 0 {
-		key = appendTexts(key, in.Resource.Name)
+		text = appendTexts(text, in.Resource.Name)
 	}
 	if wanted&partPlace != 0 {
 		place := in.Resource.Object
 		place.Name = ""
-		key = binary.AppendUvarint(appendObject(key, place), uint64(len(in.Resource.Aliases)))
+		text = binary.AppendUvarint(appendObject(text, place), uint64(len(in.Resource.Aliases)))
 		for _, alias := range in.Resource.Aliases {
-			key = appendObject(key, alias)
+			text = appendObject(text, alias)
 		}
 	}
-	return key
+	return text
 }
 
-func appendObject(key []byte, object catalog.Object) []byte {
-	return appendTexts(appendTexts(key, string(object.Kind), object.Link, object.Name), object.Namespace...)
+func appendObject(text []byte, object catalog.Object) []byte {
+	return appendTexts(appendTexts(text, string(object.Kind), object.Link, object.Name), object.Namespace...)
 }
 
 // appendTexts writes every length, so that no two lists give the same bytes.
-func appendTexts(key []byte, texts ...string) []byte {
-	key = binary.AppendUvarint(key, uint64(len(texts)))
-	for _, text := range texts {
-		key = append(binary.AppendUvarint(key, uint64(len(text))), text...)
+func appendTexts(text []byte, texts ...string) []byte {
+	text = binary.AppendUvarint(text, uint64(len(texts)))
+	for _, item := range texts {
+		text = append(binary.AppendUvarint(text, uint64(len(item))), item...)
 	}
-	return key
+	return text
 }
 
 func (d Decision) size() int {

@@ -128,7 +128,7 @@ func leaves(value reflect.Value) []reflect.Value {
 }
 
 func TestEveryPartOfTheInputIsInTheCacheKey(t *testing.T) {
-	keys := map[digest]bool{}
+	keys, p, whole := map[key]bool{}, loadAlone(t, "allow := true"), fullInput()
 	count := len(leaves(reflect.ValueOf(fullInput())))
 	for i := range count + 1 {
 		in := fullInput()
@@ -142,11 +142,35 @@ func TestEveryPartOfTheInputIsInTheCacheKey(t *testing.T) {
 				leaf.SetZero()
 			}
 		}
-		asker, err := newCache().asker(in.Principal)
-		require.NoError(t, err)
-		keys[keyOf(askVisible, asker, in)], keys[keyOf(askDecision, asker, in)] = true, true
+		for _, rule := range []asking{askVisible, askDecision} {
+			keys[keyAfter(t, p, nil, rule, in)] = true
+		}
+		// Only a question without a change takes over the last one's key, and only with the very same principal and facts.
+		unchanging, before := *in, *whole
+		unchanging.Change, before.Change = nil, nil
+		if reflect.DeepEqual(in.Principal, whole.Principal) {
+			before.Principal = in.Principal
+		}
+		if in.Resource.Digest() == whole.Resource.Digest() {
+			before.Resource.Facts = in.Resource.Facts
+		}
+		require.Equal(t, keyAfter(t, p, nil, askDecision, &unchanging), keyAfter(t, p, &before, askDecision, &unchanging))
+		require.Equal(t, keyAfter(t, p, nil, askDecision, in), keyAfter(t, p, &unchanging, askDecision, in))
+		require.Equal(t, keyAfter(t, p, nil, askDecision, &unchanging), keyAfter(t, p, in, askDecision, &unchanging))
 	}
 	require.Len(t, keys, 2*(count+1))
+}
+
+// keyAfter is a question's key in an inquiry that asked another before, unless that is nil.
+func keyAfter(t *testing.T, p *Policy, before *catalog.Input, rule asking, in *catalog.Input) key {
+	inquiry := p.Inquire()
+	if before != nil {
+		_, err := inquiry.keyOf(rule, before)
+		require.NoError(t, err)
+	}
+	found, err := inquiry.keyOf(rule, in)
+	require.NoError(t, err)
+	return found
 }
 
 func TestFilterAgreesWithVisible(t *testing.T) {

@@ -64,7 +64,7 @@ func (p *Policy) sample(holder access.Holder, entries []catalog.Object) (samples
 
 // shows asks `visible` of all the objects at once, but for those whose likeness is in the cache.
 func (p *Policy) shows(ctx context.Context, q question, objects []catalog.Object) ([]bool, error) {
-	shown, keys := make([]bool, len(objects)), make([]digest, len(objects))
+	shown, keys := make([]bool, len(objects)), make([]key, len(objects))
 	var open []int
 	var questions []*ast.Term
 	for i, object := range objects {

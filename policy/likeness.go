@@ -70,14 +70,14 @@ func (p *Policy) allowThenObjections(ctx context.Context, q question, wanted wor
 }
 
 // likeness is the same for two questions only if their answers are, but for the words of a refusal.
-func (p *Policy) likeness(q question) (key digest, exists bool) {
+func (p *Policy) likeness(q question) (alike key, exists bool) {
 	onlyReads := q.Change == nil && (!q.Action.Mutates() || q.Action == catalog.DataWrite || q.Action == catalog.DataDelete)
 	if !onlyReads && q.rule != askVisible {
-		return key, false
+		return alike, false
 	}
 	standing, read := q.holder.Standing(q.Resource.Object), p.engine.teamReads[q.rule]
-	text := append(make([]byte, 0, 512), likenessMark, byte(q.rule))
-	text = appendTexts(text, string(q.Action), string(q.Resource.Kind))
+	text := append(make([]byte, 0, 512), likenessMark)
+	text = appendTexts(text, string(q.Resource.Kind))
 	text = binary.AppendUvarint(text, uint64(standing.Privileges))
 	text = appendFlags(text, standing.LinkUsage, standing.NamespaceUsage, standing.Passage, p.storageAccess[q.Resource.Link])
 	if q.rule == askDecision {
@@ -91,7 +91,7 @@ func (p *Policy) likeness(q question) (key digest, exists bool) {
 	if read&partRoles != 0 {
 		text = appendTexts(appendTexts(text, q.holder.Roles()...), q.holder.HeldRoles()...)
 	}
-	return sha256.Sum256(appendParts(text, read, q.asker, q.Input)), true
+	return key{sha256.Sum256(appendParts(text, read, q.asker, q.Input)), q.rule, q.Action}, true
 }
 
 func partsReadBy(rule *access.Protection) parts {

@@ -63,7 +63,7 @@ func TestALikenessNeverChangesAnAnswer(t *testing.T) {
 			require.NoError(t, err)
 			want, err := p.evaluate(t.Context(), p.question(askDecision, in, asker))
 			require.NoError(t, err)
-			permitted, err := p.Permits(t.Context(), in)
+			permitted, err := new(p.Inquire()).Permits(t.Context(), in)
 			require.NoError(t, err)
 			permitted.Reasons = want.Reasons
 			require.Equal(t, want, permitted, trial.team)
@@ -82,7 +82,7 @@ func TestALikenessNeverChangesAnAnswer(t *testing.T) {
 
 func TestAnotherMemberAndAnotherTableAreAlike(t *testing.T) {
 	p := load(t, files{"access.yaml": shop, "team.rego": "package bergwarden\ndeny contains \"no\" if { \"main\" in input.change.refs; input.resource.name == \"a\" }"})
-	likeness := func(in *catalog.Input) digest {
+	likeness := func(in *catalog.Input) key {
 		key, exists := p.likeness(p.question(askDecision, in, nil))
 		require.True(t, exists)
 		return key

@@ -74,25 +74,18 @@ func (p *Policy) Roles(_ context.Context, principal *catalog.Principal) ([]strin
 	return p.access.Holder(principal, time.Now()).Roles(), nil
 }
 
-// Visible decides by name alone whether the principal may know of the resource.
+// Visible is an Inquiry of that one question.
 func (p *Policy) Visible(ctx context.Context, in *catalog.Input) (bool, error) {
-	byName := nameOnly(in, in.Resource.Object)
-	decision, err := p.cached(ctx, askVisible, &byName, withoutReasons)
-	return decision.Allowed, err
+	return new(p.Inquire()).Visible(ctx, in)
 }
 
 func nameOnly(in *catalog.Input, object catalog.Object) catalog.Input {
 	return catalog.Input{Action: in.Action, Principal: in.Principal, Resource: catalog.Resource{Object: object}, Request: in.Request}
 }
 
-// Decide says whether the request may go ahead. An error is no decision, and the request must be refused.
+// Decide is an Inquiry of that one question.
 func (p *Policy) Decide(ctx context.Context, in *catalog.Input) (Decision, error) {
-	return p.cached(ctx, askDecision, in, withReasons)
-}
-
-// Permits is Decide for a caller who will not pass a refusal's reasons on. They may be missing, which spares wording them.
-func (p *Policy) Permits(ctx context.Context, in *catalog.Input) (Decision, error) {
-	return p.cached(ctx, askDecision, in, withoutReasons)
+	return new(p.Inquire()).Decide(ctx, in)
 }
 
 // evaluate runs all the Rego that the question takes.

@@ -16,6 +16,7 @@ import (
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/fault"
 	"bergwarden/internal/telemetry"
+	"bergwarden/policy"
 )
 
 // MaxBodyBytes is the largest request body that is read into memory.
@@ -44,6 +45,7 @@ type Call struct {
 	body     *buffers.Buffer
 	memory   buffers.Lease
 	measured telemetry.Request
+	inquiry  policy.Inquiry
 	request  *Request
 	claims   []claim
 	// workDone gives back the room that a large body took to work on.
@@ -61,7 +63,7 @@ func (o *operation) newCall(w http.ResponseWriter, r *http.Request, path map[str
 	state, now := o.gateway.State(), time.Now()
 	address := callerAddress(r, state.Config.TrustedProxies)
 	return &Call{
-		HTTP: r, Path: path, State: state, gateway: o.gateway, dialect: o.dialect, writer: w, address: address,
+		HTTP: r, Path: path, State: state, gateway: o.gateway, dialect: o.dialect, writer: w, address: address, inquiry: state.Policy.Inquire(),
 		Record: audit.Record{
 			Time:           now,
 			RequestID:      newRequestID(),

@@ -64,9 +64,9 @@ func (c *Call) judge(ctx context.Context, target *Target, action catalog.Action,
 
 func (c *Call) ask(ctx context.Context, input *catalog.Input, record recording) (policy.Decision, error) {
 	if record == recordNever {
-		return c.Policy.Permits(ctx, input)
+		return c.inquiry.Permits(ctx, input)
 	}
-	return c.Policy.Decide(ctx, input)
+	return c.inquiry.Decide(ctx, input)
 }
 
 // errLevelRefused spares a load the wording of a refusal that nobody will read.

@@ -61,7 +61,7 @@ func (o *operation) serve(w http.ResponseWriter, r *http.Request, path map[strin
 	reply = call.audit(reply)
 	if reply.Stream == nil {
 		// This runs after End, so whoever has a small reply finds it counted.
-		defer onewrite.Gather(w, r)()
+		defer onewrite.Gather(w, r, reply.Body)()
 	}
 	defer call.measured.End(reply.Status, call.Record.Allowed)
 	call.send(reply)

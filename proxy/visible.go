@@ -48,7 +48,7 @@ func (c *Call) MustSee(ctx context.Context, target *Target) error {
 
 func (c *Call) sees(ctx context.Context, action catalog.Action, object catalog.Object) (bool, error) {
 	input := c.input(action, catalog.Resource{Object: object}, nil)
-	visible, err := c.Policy.Visible(ctx, &input)
+	visible, err := c.inquiry.Visible(ctx, &input)
 	if err != nil {
 		return false, undecided(err)
 	}

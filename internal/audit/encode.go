@@ -104,7 +104,7 @@ func (e *encoder) decision(d *Decision, shared catalog.Origin) {
 	e.open("", '{')
 	e.text("action", string(d.Input.Action))
 	e.number("principal", position(&e.principals, d.Input.Principal, func(a, b *catalog.Principal) bool { return a == b }))
-	e.number("resource", position(&e.resources, &d.Input.Resource, sameResource))
+	e.number("resource", position(&e.resources, &d.Input.Resource, (*catalog.Resource).Same))
 	e.flag("allowed", d.Allowed)
 	if d.Restricted {
 		e.flag("restricted", true)
@@ -150,10 +150,6 @@ func position[T any](seen *[]T, item T, same func(a, b T) bool) int64 {
 	}
 	*seen = append(*seen, item)
 	return int64(len(*seen) - 1)
-}
-
-func sameResource(a, b *catalog.Resource) bool {
-	return a.Facts == b.Facts && a.Equal(b.Object) && slices.EqualFunc(a.Aliases, b.Aliases, catalog.Object.Equal)
 }
 
 // Every value ends in a comma, and close takes the last one back. An array's items have no name.

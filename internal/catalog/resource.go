@@ -1,5 +1,7 @@
 package catalog
 
+import "slices"
+
 // Resource is an object with what is known about it.
 type Resource struct {
 	Object
@@ -7,6 +9,11 @@ type Resource struct {
 	Aliases []Object `json:"aliases"`
 	// Facts is nil for a decision by name alone, and for an object that does not exist yet.
 	*Facts
+}
+
+// Same reports whether both have the same names, and the very same Facts.
+func (r *Resource) Same(other *Resource) bool {
+	return r.Facts == other.Facts && r.Equal(other.Object) && slices.EqualFunc(r.Aliases, other.Aliases, Object.Equal)
 }
 
 // Facts is the present state of an object. It is never changed once made, so

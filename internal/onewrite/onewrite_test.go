@@ -22,10 +22,18 @@ func TestRepliesOfAnyPiecesArriveWhole(t *testing.T) {
 			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				size, _ := strconv.Atoi(r.URL.RawQuery)
 				w.Header().Set("Content-Length", r.URL.RawQuery)
-				defer Gather(w, r)()
+				pieces := [][]byte{content[:size/50], content[size/50 : size-size/9], content[size-size/9 : size]}
+				lasting := pieces[:size%4]
+				defer Gather(w, r, lasting)()
 				assert.NotNil(t, r.Context().Value(connKey{}).(*conn).gathered)
-				for _, piece := range [][]byte{content[:size/50], content[size/50 : size-size/9], content[size-size/9 : size]} {
+				for i, piece := range pieces {
+					if i >= len(lasting) {
+						piece = bytes.Clone(piece)
+					}
 					_, _ = w.Write(piece)
+					if i >= len(lasting) {
+						clear(piece)
+					}
 				}
 			}))
 			server.Listener = Enable(server.Config, server.Listener.(*net.TCPListener))
