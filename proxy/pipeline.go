@@ -46,8 +46,12 @@ type operation struct {
 
 func (o *operation) ServeHTTP(w http.ResponseWriter, r *http.Request) { o.serve(w, r, nil) }
 
+// replied lets other replies go out before net/http turns to this caller's next request.
+var replied cohort.Point
+
 // serve leaves one audit record whatever happens, and writes it before the reply.
 func (o *operation) serve(w http.ResponseWriter, r *http.Request, path map[string]string) {
+	defer replied.Gather()
 	call := o.newCall(w, r, path)
 	defer call.release()
 	ctx := call.measured.Begin(r, call.Record.Time, o.dialect.Name, o.name)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -195,6 +196,40 @@ func TestFullDiskSpoilsOnlyItsOwnRecords(t *testing.T) {
 	require.Equal(t, []*Record{{RequestID: "whole"}}, records)
 	rescued, _ := readAll(stderr.String())
 	require.Equal(t, []*Record{{RequestID: "torn"}, {RequestID: "lost"}}, rescued)
+}
+
+func TestOfRecordsThatShareAWriteThoseThatFitSucceed(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const writers, each = 8, 20
+	size := len(lineOf(&Record{RequestID: "0-00"}))
+	for _, room := range []int{size*50 + 7, size * 51, size*101 - 1, size * writers * each} {
+		out, stderr := &disk{room: room}, &bytes.Buffer{}
+		log, err := Open(config.Audit{}, out, stderr)
+		require.NoError(t, err)
+		var succeeded sync.Map
+		var all sync.WaitGroup
+		for writer := range writers {
+			all.Go(func() {
+				for i := range each {
+					id := fmt.Sprintf("%d-%02d", writer, i)
+					succeeded.Store(id, log.Write(&Record{RequestID: id}) == nil)
+				}
+			})
+		}
+		all.Wait()
+		require.Less(t, out.writes, writers*each/2)
+
+		whole := out.String()[:strings.LastIndexByte(out.String(), '\n')+1]
+		for text, written := range map[string]bool{whole: true, stderr.String(): false} {
+			records, failures := readAll(text)
+			require.Empty(t, failures)
+			for _, record := range records {
+				reported, _ := succeeded.LoadAndDelete(record.RequestID)
+				require.Equal(t, written, reported, record.RequestID)
+			}
+		}
+		require.Equal(t, writers*each, strings.Count(whole+stderr.String(), "\n"))
+	}
 }
 
 func TestTornEndOfAnEarlierRunIsClosed(t *testing.T) {

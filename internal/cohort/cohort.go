@@ -8,7 +8,8 @@ import (
 )
 
 // A Point keeps yielding for memory turns after it last found company. Else it tries once in probeEvery, since yielding alone is waste.
-const memory, probeEvery = 16, 64
+// That number is prime, or it could fall on the last of every burst.
+const memory, probeEvery = 16, 61
 
 // Point is the start of a stage. The zero Point is ready.
 type Point struct {
@@ -17,13 +18,17 @@ type Point struct {
 
 // Gather lets the goroutines that are ready to run catch up.
 func (p *Point) Gather() {
-	turn := p.turns.Add(1)
-	if p.waiting.Load() > 0 {
-		p.lastMet.Store(turn)
-	}
-	if turn-p.lastMet.Load() < memory || turn%probeEvery == 0 {
+	if p.expectsCompany() {
 		p.waiting.Add(1)
 		runtime.Gosched()
 		p.waiting.Add(-1)
 	}
+}
+
+func (p *Point) expectsCompany() bool {
+	turn := p.turns.Add(1)
+	if p.waiting.Load() > 0 {
+		p.lastMet.Store(turn)
+	}
+	return turn-p.lastMet.Load() < memory || turn%probeEvery == 0
 }
