@@ -106,7 +106,7 @@ func (l *Link) catalog() credentials.Catalog {
 		},
 		// The index needs no word on masks, for which some upstreams would vend credentials for every table.
 		Facts: func(ctx context.Context, object catalog.Object) (*catalog.Facts, error) {
-			loaded, err := l.Upstream.Load(ctx, object, upstreams.LoadOptions{})
+			loaded, err := l.Upstream.Load(ctx, object, upstreams.LoadOptions{InPassing: true})
 			if err != nil {
 				return nil, err
 			}

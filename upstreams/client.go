@@ -50,6 +50,8 @@ type request struct {
 	etag  string
 	// settling marks a look at whether a commit landed, which an open breaker must not stop.
 	settling bool
+	// inPassing marks a load whose reply is not kept.
+	inPassing bool
 }
 
 // response is a success or a 304. Its body must be released.

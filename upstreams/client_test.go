@@ -218,3 +218,15 @@ func TestACompressedReplyIsReadAndADamagedOneIsNot(t *testing.T) {
 		require.Equal(t, damage != 0, load(t, r.Link) != nil)
 	}
 }
+
+func TestALoadInPassingLeavesTheCacheAsItWas(t *testing.T) {
+	t.Parallel()
+	service := hosted.R2(lake)
+	service.SeedTable(restcatalog.ID("gold.other"), restcatalog.Table{})
+	r, other := rigOn(t, service), linksuite.Table("gold.other")
+	passing, err := r.Load(t.Context(), other, upstreams.LoadOptions{InPassing: true})
+	require.NoError(t, err)
+	kept := r.Current(other)
+	require.NotSame(t, passing.Metadata, kept)
+	require.Same(t, kept, r.Current(other))
+}

@@ -16,9 +16,12 @@ import (
 // and then a 304 would hide restrictions that the upstream has added since.
 const etagTrust = 2 * time.Second
 
-// LoadOptions are what an engine may add to a load.
+// LoadOptions vary a load.
 type LoadOptions struct {
+	// Query is what an engine may add.
 	Query url.Values
+	// InPassing keeps the reply out of the cache, where a crawl would push out the tables in use.
+	InPassing bool
 }
 
 // loaded is the last reply for an object. It saves parsing or sending the same metadata again, never a call.
@@ -37,8 +40,10 @@ func (l *Link) Load(ctx context.Context, object catalog.Object, options LoadOpti
 		if l.lacks(found, endpoint) {
 			return nil, fault.Missing(object)
 		}
+		r := l.requestFor(found, endpoint, object, options.Query)
+		r.inPassing = options.InPassing
 		var reply *metadata.Reply
-		if reply, err = l.load(ctx, l.requestFor(found, endpoint, object, options.Query)); err == nil {
+		if reply, err = l.load(ctx, r); err == nil {
 			return reply, nil
 		}
 		err = l.explainMissing(ctx, err, object)
@@ -80,7 +85,7 @@ func (l *Link) load(ctx context.Context, r *request) (*metadata.Reply, error) {
 			// Some upstreams vend unasked.
 			reply.StorageCredentials = nil
 		}
-		if reply != last.reply || got.etag != "" || last.etag != "" {
+		if !r.inPassing && (reply != last.reply || got.etag != "" || last.etag != "") {
 			l.pool.loads.put(key, &loaded{reply, got.etag, time.Now().Add(etagTrust)}, reply.Size())
 		}
 	}
