@@ -91,6 +91,7 @@ func (s *Server) install(ctx context.Context, cfg *config.Config) error {
 
 // activate makes a config current, unless lastCheck objects once all is read.
 func (s *Server) activate(ctx context.Context, cfg *config.Config, lastCheck func() error) error {
+	defer spareThread()()
 	if cfg.PublicURL == "" {
 		cfg.PublicURL = s.engines.url
 	}

@@ -30,6 +30,7 @@ var loadCases = []struct {
 	{"10 MB, ETags", shape{size: large, etags: true}, 0},
 	{"5 KB, cold", shape{size: small, restless: true}, 0},
 	{"200 KB, cold", shape{size: medium, restless: true}, 0},
+	{"200 KB, rewritten", shape{size: medium, restless: true, rewritten: true}, 0},
 }
 
 func TestLoadsBesidePeers(t *testing.T) {

@@ -15,15 +15,16 @@ type table struct {
 	location, uuid string
 	// reply is the answer to a load, without its closing brace.
 	reply []byte
-	// updated and property are the places of two numbers in the reply.
-	updated, property int
-	version           int
-	head, sequence    int64
+	// These are the places of three times in the reply: the table's, a property's and the oldest snapshot's.
+	updated, property, oldest int
+	version                   int
+	head, sequence            int64
 }
 
 const (
 	firstTime     = 1_700_000_000_000
 	propertyKey   = `"last-compacted-ms":"`
+	timeMember    = `"timestamp-ms":`
 	updatedMember = `"last-updated-ms":`
 )
 
@@ -59,6 +60,7 @@ func newTable(namespace, name string, size int) *table {
 		made.head, strings.Join(snapshots, ","), strings.Join(snapshotLog, ","), strings.Join(metadataLog, ","))
 	made.updated = bytes.Index(made.reply, []byte(updatedMember)) + len(updatedMember)
 	made.property = bytes.Index(made.reply, []byte(propertyKey)) + len(propertyKey)
+	made.oldest = bytes.Index(made.reply, []byte(timeMember)) + len(timeMember)
 	return made
 }
 

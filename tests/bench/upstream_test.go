@@ -22,6 +22,8 @@ type shape struct {
 	size int
 	// etags has loads answer If-None-Match. restless changes a table's metadata, and a property, on every load.
 	etags, restless bool
+	// rewritten changes its oldest snapshot too, so that all of it must be read again.
+	rewritten bool
 	// listed are the sizes of more namespaces, by name.
 	listed map[string]int
 }
@@ -89,7 +91,9 @@ func (u *upstream) load(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	table := u.table(r.PathValue("table"))
-	if u.restless {
+	if u.rewritten {
+		table.change(table.updated, table.property, table.oldest)
+	} else if u.restless {
 		table.change(table.updated, table.property)
 	}
 	if u.etags {
