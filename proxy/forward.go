@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"bergwarden/internal/audit"
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/fault"
 	"bergwarden/upstreams"
@@ -28,8 +29,13 @@ func (c *Call) forward(ctx context.Context) error {
 		}
 		return c.fromUpstream(err)
 	}
+	for _, target := range c.request.Targets {
+		if err := c.checkResend(ctx, target); err != nil {
+			return err
+		}
+	}
 	if c.landed = changes; c.request.Starts {
-		c.Record.Outcome = "started"
+		c.Record.Outcome = audit.Started
 	} else if changes {
 		for _, target := range c.request.Targets {
 			target.settle()

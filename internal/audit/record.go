@@ -11,8 +11,13 @@ import (
 // Version is the format of the lines written. Members may be added within a version.
 const Version = 1
 
-// Staged is the outcome of a create that only a later commit can finish.
-const Staged = "staged"
+// The outcomes of work that outlasts its request.
+const (
+	// Staged is a create that only a later commit can finish.
+	Staged = "staged"
+	// Started is a change that the upstream has begun, and that may yet fail.
+	Started = "started"
+)
 
 // Record is the account of one request.
 type Record struct {

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -48,6 +49,9 @@ func Refuse(c *proxy.Call, failure *fault.Error) *proxy.Reply {
 		// Java would retry a 502 for half a minute, and has an exception of its own for this.
 		model.Code, model.Type = http.StatusNotFound, failure.Code
 	}
+	if failure.Kind == fault.Unavailable && deletesFilesOn503(c) {
+		model.Code, model.Type = http.StatusBadGateway, exceptions[fault.Upstream]
+	}
 	if object := failure.Object; object != nil {
 		noun, name := nounAndName(*object)
 		switch failure.Kind {
@@ -64,6 +68,14 @@ func Refuse(c *proxy.Call, failure *fault.Error) *proxy.Reply {
 		reply.Header = http.Header{"Www-Authenticate": {"Bearer"}}
 	}
 	return reply
+}
+
+var javaBefore110 = regexp.MustCompile(`^Apache Iceberg (0\.|1\.\d\.)`)
+
+// deletesFilesOn503 finds a commit whose client takes a 503 as proof that it failed. It may be a resend of one that landed.
+func deletesFilesOn503(c *proxy.Call) bool {
+	commits := c.Record.Operation == rest.UpdateTable.ID || c.Record.Operation == rest.CommitTransaction.ID
+	return commits && javaBefore110.MatchString(c.HTTP.Header.Get("X-Client-Version"))
 }
 
 func nounAndName(object catalog.Object) (noun, name string) {

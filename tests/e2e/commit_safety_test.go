@@ -38,7 +38,10 @@ func newFlakyBedOn(t *testing.T, catalog *restcatalog.Catalog, server http.Handl
 	catalog.SeedTable(restcatalog.ID("gold.orders"), restcatalog.Table{})
 	b.Proxy = harness.Start(t, harness.Setup{
 		Config: "links: {sales: {timeout: 5s, " + link(harness.Serve(t, b.network)) + "}}",
-		Access: "roles: {owner: {members: [client:admin], grants: {link sales: [ALL]}}}",
+		Access: "roles: {owner: {members: [client:admin], grants: {link sales: [ALL]}},\n" +
+			"  maker: {members: [client:etl], grants: {link sales: [USAGE], namespace sales.gold: [USAGE, CREATE]}},\n" +
+			"  masked: {members: [client:notebook], grants: {link sales: [USAGE], namespace sales.gold: [USAGE, CREATE, SELECT]}}}\n" +
+			"protected: {table sales.gold.secret: {row_filter: {id: [1]}, roles: [masked]}}",
 	})
 	b.admin = b.As("admin")
 	return b
@@ -114,6 +117,32 @@ func TestAResentTransactionIsNotCalledFailedForAPartThatWasUndone(t *testing.T) 
 	b.admin.Post("/v1/sales/namespaces/gold/tables/notes", withUpdates(`{"action": "remove-properties", "removals": ["a"]}`)).Want(http.StatusOK)
 	answer := b.admin.Post("/v1/sales/transactions/commit", transaction)
 	require.Equal(t, "CommitStateUnknownException", answer.Refusal(http.StatusInternalServerError).Type)
+}
+
+func TestPassingForAResentCreateShowsNoMoreThanALoadWould(t *testing.T) {
+	b := newFlakyBed(t, "")
+	const tables = "/v1/sales/namespaces/gold/tables"
+	commit := linksuite.EndStaging(metadataIn(b.admin.Post(tables, newTableJSON("secret", true))), linksuite.NewSnapshotID())
+	for range 2 {
+		b.admin.Post(tables+"/secret", commit).Want(http.StatusOK)
+	}
+	for _, client := range []string{"etl", "notebook"} {
+		answer := b.As(client).Post(tables+"/secret", commit)
+		require.Equal(t, "CommitStateUnknownException", answer.Refusal(http.StatusInternalServerError).Type, client)
+		require.NotContains(t, answer.Body, "s3://")
+	}
+}
+
+func TestAClientThatDeletesItsFilesOnA503GetsNoneForACommit(t *testing.T) {
+	t.Parallel()
+	b := newFlakyBed(t, "")
+	commit := b.appending(linksuite.NewSnapshotID())
+	b.network.Choose(func(*http.Request) flaky.Fault { return flaky.Answer(http.StatusServiceUnavailable, "") })
+	for version, want := range map[string]int{"1.5.2": http.StatusBadGateway, "1.9.2": http.StatusBadGateway, "1.10.0": http.StatusServiceUnavailable} {
+		java := b.admin.With("X-Client-Version", "Apache Iceberg "+version+" (commit 0123abc)")
+		java.Post(salesOrders, commit).Refusal(want)
+		java.Get(salesOrders).Refusal(http.StatusServiceUnavailable)
+	}
 }
 
 func TestAStagedCreateThatLandsBehindA503IsASuccess(t *testing.T) {
