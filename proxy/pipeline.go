@@ -63,7 +63,7 @@ func (o *operation) serve(w http.ResponseWriter, r *http.Request, path map[strin
 		reply = call.refuse(err)
 	}
 	reply = call.audit(reply)
-	if reply.Stream == nil {
+	if reply.Stream == nil && reply.size() <= socketBuffer {
 		// This runs after End, so whoever has a small reply finds it counted.
 		defer onewrite.Gather(w, r, reply.Body)()
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"bergwarden/internal/gzipped"
+	"bergwarden/internal/onewrite"
 )
 
 // Reply is an answer that has not been sent yet.
@@ -99,6 +100,7 @@ func (c *Call) send(reply *Reply) {
 	}
 	if size > socketBuffer {
 		_ = http.NewResponseController(c.writer).SetWriteDeadline(time.Now().Add(transferTimeout))
+		defer onewrite.Gather(c.writer, c.HTTP, reply.Body)()
 	}
 	maps.Copy(header, reply.Header)
 	c.writer.WriteHeader(reply.Status)

@@ -128,7 +128,7 @@ func TestAListingThatNeverEndsIsRefused(t *testing.T) {
 	require.Equal(t, []string{"last"}, names, "an empty page is not the end")
 
 	r.Network.Next(http.MethodGet, flaky.Answer(http.StatusOK, `{"identifiers": [{"name": "a"}, {"name": ""}, {"name": "b"}], "next-page-token": "2"}`),
-		flaky.Answer(http.StatusOK, `{"identifiers": [{"name": "b"}, {"name": "c"}]}`), flaky.Answer(http.StatusOK, `null`))
+		flaky.Answer(http.StatusOK, `{"identifiers": [{"name": "b"}, {"name": "c"}], "namespaces": [["gold", "no table"]]}`), flaky.Answer(http.StatusOK, `null`))
 	names, _, err = r.List(t.Context(), orders.Kind, orders.Namespace, upstreams.Page{})
 	require.NoError(t, err)
 	require.Equal(t, []string{"a", "b", "c"}, names, "pages may overlap")

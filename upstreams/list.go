@@ -114,30 +114,32 @@ func distinct(names []string) []string {
 	})
 }
 
-func (l *Link) readPage(ctx context.Context, r *request, kind catalog.Kind, container catalog.Namespace) ([]string, string, error) {
+// readPage names the entries of one page. A name is empty for an entry that does not belong there.
+func (l *Link) readPage(ctx context.Context, r *request, kind catalog.Kind, container catalog.Namespace) (names []string, next string, err error) {
 	if kind == catalog.KindTable || kind == catalog.KindView {
-		return readEntries(ctx, l, r, func(entry identifier) string { return entry.Name })
+		got, err := readListing[identifier](ctx, l, r)
+		names = make([]string, len(got.Identifiers))
+		for i, entry := range got.Identifiers {
+			names[i] = entry.Name
+		}
+		return names, got.Next, err
 	}
-	return readEntries(ctx, l, r, func(entry listed) string { return l.nameIn(kind, container, entry) })
+	got, err := readListing[listed](ctx, l, r)
+	for _, entry := range append(got.Namespaces, got.Identifiers...) {
+		names = append(names, l.nameIn(kind, container, entry))
+	}
+	return names, got.Next, err
 }
 
-func readEntries[Entry any](ctx context.Context, l *Link, r *request, name func(Entry) string) (names []string, next string, err error) {
-	var got *struct {
-		Namespaces  []Entry `json:"namespaces"`
-		Identifiers []Entry `json:"identifiers"`
-		Next        string  `json:"next-page-token"`
-	}
+func readListing[Entry any](ctx context.Context, l *Link, r *request) (listing[Entry], error) {
+	var got *listing[Entry]
 	if err := l.callInto(ctx, r, &got); err != nil {
-		return nil, "", err
+		return listing[Entry]{}, err
 	}
 	if got == nil {
-		return nil, "", l.garbled(r)
+		return listing[Entry]{}, l.garbled(r)
 	}
-	names = make([]string, 0, len(got.Namespaces)+len(got.Identifiers))
-	for _, entry := range append(got.Identifiers, got.Namespaces...) {
-		names = append(names, name(entry))
-	}
-	return names, got.Next, nil
+	return *got, nil
 }
 
 // nameIn returns what an entry is called in its container. Asked for a namespace's children,
@@ -152,6 +154,13 @@ func (l *Link) nameIn(kind catalog.Kind, container catalog.Namespace, entry list
 		return entry[len(container)]
 	}
 	return ""
+}
+
+// listing is a page of any of the spec's lists.
+type listing[Entry any] struct {
+	Namespaces  []listed `json:"namespaces"`
+	Identifiers []Entry  `json:"identifiers"`
+	Next        string   `json:"next-page-token"`
 }
 
 // identifier leaves out the namespace, which is the one that was asked for.

@@ -37,7 +37,7 @@ type Log struct {
 
 // Open opens the log for appending. Without a path, records go to stdout.
 func Open(cfg config.Audit, stdout, stderr io.Writer) (*Log, error) {
-	log := &Log{path: cfg.Path, out: stdout, stderr: stderr}
+	log := &Log{path: cfg.Path, out: stdout, stderr: stderr, batches: batches{limit: batchLimit(stdout)}}
 	if err := log.Reopen(); err != nil {
 		return nil, err
 	}
@@ -75,7 +75,6 @@ func (l *Log) append(line []byte, allowed bool) error {
 		countLost("log", 1)
 		// There is nowhere left to report a failure of this write.
 		_, _ = l.stderr.Write(line)
-		l.unwritten = bytes.Clone(line)
 		return fmt.Errorf("write the audit log: %w", err)
 	}
 	return nil
@@ -91,7 +90,9 @@ func (l *Log) write(lines []byte) (int, error) {
 	if written > 0 {
 		l.torn = whole[written-1] != '\n'
 	}
-	l.failing.Store(err != nil)
+	if l.failing.Store(err != nil); err != nil {
+		l.unwritten = bytes.Clone(lines[bytes.LastIndexByte(lines[:len(lines)-1], '\n')+1:])
+	}
 	return written - (len(whole) - len(lines)), err
 }
 
@@ -122,7 +123,12 @@ func (l *Log) Reopen() error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	// The open batch was gathered within the old output's limit.
+	if l.batches.open != nil {
+		l.writeBatch()
+	}
 	old := l.file
+	l.batches.limit = batchLimit(file)
 	l.out, l.file, l.torn = file, file, endsMidLine(file)
 	if old == nil {
 		return nil

@@ -166,11 +166,11 @@ func TestSecretsAreNeverLogged(t *testing.T) {
 // disk takes so many bytes, and counts its writes.
 type disk struct {
 	bytes.Buffer
-	room, writes int
+	room, writes, longest int
 }
 
 func (d *disk) Write(data []byte) (int, error) {
-	d.writes++
+	d.writes, d.longest = d.writes+1, max(d.longest, len(data))
 	n, _ := d.Buffer.Write(data[:min(len(data), d.room)])
 	if d.room -= n; n < len(data) {
 		return n, syscall.ENOSPC
@@ -200,8 +200,8 @@ func TestFullDiskSpoilsOnlyItsOwnRecords(t *testing.T) {
 
 func TestOfRecordsThatShareAWriteThoseThatFitSucceed(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	const writers, each = 8, 20
-	size := len(lineOf(&Record{RequestID: "0-00"}))
+	const writers, each = 40, 4
+	size := len(lineOf(&Record{RequestID: "00-0"}))
 	for _, room := range []int{size*50 + 7, size * 51, size*101 - 1, size * writers * each} {
 		out, stderr := &disk{room: room}, &bytes.Buffer{}
 		log, err := Open(config.Audit{}, out, stderr)
@@ -211,13 +211,14 @@ func TestOfRecordsThatShareAWriteThoseThatFitSucceed(t *testing.T) {
 		for writer := range writers {
 			all.Go(func() {
 				for i := range each {
-					id := fmt.Sprintf("%d-%02d", writer, i)
+					id := fmt.Sprintf("%02d-%d", writer, i)
 					succeeded.Store(id, log.Write(&Record{RequestID: id}) == nil)
 				}
 			})
 		}
 		all.Wait()
 		require.Less(t, out.writes, writers*each/2)
+		require.LessOrEqual(t, out.longest, 4096+1, "a pipe keeps no longer write whole; one byte may close a torn line")
 
 		whole := out.String()[:strings.LastIndexByte(out.String(), '\n')+1]
 		for text, written := range map[string]bool{whole: true, stderr.String(): false} {
@@ -229,6 +230,12 @@ func TestOfRecordsThatShareAWriteThoseThatFitSucceed(t *testing.T) {
 			}
 		}
 		require.Equal(t, writers*each, strings.Count(whole+stderr.String(), "\n"))
+
+		out.Reset()
+		out.room = 2 * size
+		log.Retry()
+		require.False(t, log.Failing())
+		require.Contains(t, stderr.String(), strings.TrimSpace(out.String()), "only a record that failed is written again")
 	}
 }
 

@@ -46,7 +46,7 @@ func (m *Metadata) keep(text []byte, last *Metadata) (err error) {
 		if err == nil && m.outline[memberSnapshots].start == known.start {
 			m.own, m.history = own[:end], last.history
 			if added := openList(m.member(memberSnapshots)); len(added) > len(m.history.text)/extensionShare {
-				m.setApart(added, &history{text: slices.Concat(m.history.text, added[len(anySnapshots):])})
+				m.setApart(added, &history{text: buffers.Keep(text[known.start : known.end+len(added)-len(anySnapshots)])})
 				m.history.decoded.Store(last.history.decoded.Load())
 			}
 			return nil
@@ -66,7 +66,7 @@ func (m *Metadata) keep(text []byte, last *Metadata) (err error) {
 
 func (m *Metadata) findHistoryIn(text []byte) (at span, found bool) {
 	const sample = 32
-	if m == nil || m.history == nil {
+	if m == nil || m.history == nil || len(text)-len(m.history.text) > maxOwnBytes {
 		return at, false
 	}
 	list := m.history.text

@@ -3,6 +3,7 @@ package metadata
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -87,5 +88,29 @@ func TestAReplyWithTheSameMetadataAndNewRestrictionsIsNoRepeat(t *testing.T) {
 	const restrictions = `"read-restrictions":{"required-row-filter":false},`
 	for _, before := range []string{`"metadata"`, `"config"`} {
 		require.False(t, reply.Repeats([]byte(strings.Replace(body, before, restrictions+before, 1))), before)
+	}
+}
+
+func TestAHugeVersionIsNotCopied(t *testing.T) {
+	const mebibyte = 1 << 20
+	version := func(history, added, other int) []byte {
+		padding := func(size int) string { return `"` + strings.Repeat("x", size) + `"` }
+		return replyOf(`{"location":"s3://lake/t","other":` + padding(other) + `,"snapshots":[{"a":` + padding(history) + `}` +
+			strings.Repeat(`,{"a":`+padding(added)+`}`, min(added, 1)) + `]}`)
+	}
+	for name, pair := range map[string][2][]byte{
+		"extended":       {version(20*mebibyte, 0, 0), version(20*mebibyte, mebibyte, 0)},
+		"mostly new":     {version(2048, 0, 0), version(2048, 20*mebibyte, 0)},
+		"mostly no list": {version(2048, 0, 0), version(2048, 0, 20*mebibyte)},
+	} {
+		last, err := ParseReply(pair[0], nil)
+		require.NoError(t, err)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		next, err := ParseReply(pair[1], last.Metadata)
+		runtime.ReadMemStats(&after)
+		require.NoError(t, err)
+		require.True(t, next.Repeats(pair[1]), name)
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(4*mebibyte), name)
 	}
 }
