@@ -15,7 +15,7 @@ import (
 var (
 	seed     = flag.Uint64("seed", 1, "makes the metadata and the grants")
 	runTime  = flag.Duration("run-time", 2*time.Second, "how long each subject is driven in each round")
-	rounds   = flag.Int("rounds", 3, "rounds to take the median of")
+	rounds   = flag.Int("rounds", 5, "rounds to take the median of")
 	inManual = flag.Bool("update", false, "write the figures into the manual")
 )
 
