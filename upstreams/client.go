@@ -48,6 +48,8 @@ type request struct {
 	login login.Login
 	vend  bool
 	etag  string
+	// expected is the reply that a load got last time.
+	expected [][]byte
 	// settling marks a look at whether a commit landed, which an open breaker must not stop.
 	settling bool
 	// inPassing marks a load whose reply is not kept.
@@ -58,7 +60,8 @@ type request struct {
 type response struct {
 	status int
 	etag   string
-	body   *buffers.Buffer
+	// body is nil if it is the expected one.
+	body *buffers.Buffer
 }
 
 // call is the one way to an upstream. Its errors are faults, and answerIn finds what lay behind one.
@@ -153,11 +156,11 @@ func (l *Link) exchange(ctx context.Context, r *request) (response, *answer) {
 		failure.renewable = failure.refusesLogin() && identity.Refused(out)
 		return response{}, failure
 	}
-	body, err := l.pool.budget.ReadTrusted(ctx, in.Body, in.ContentLength, MaxReplyBytes)
+	body, err := l.pool.budget.ReadReply(ctx, in.Body, in.ContentLength, MaxReplyBytes, r.expected)
 	if err != nil {
 		return response{}, &answer{err: err, changes: r.changes}
 	}
-	if hidesError(body.Bytes()) {
+	if body != nil && hidesError(body.Bytes()) {
 		defer body.Release()
 		return response{}, l.readAnswer(out, in, body.Bytes(), r.changes)
 	}

@@ -230,3 +230,17 @@ func TestALoadInPassingLeavesTheCacheAsItWas(t *testing.T) {
 	require.NotSame(t, passing.Metadata, kept)
 	require.Same(t, kept, r.Current(other))
 }
+
+func TestAReplyWithTheSameMetadataAndNewRestrictionsIsNoRepeat(t *testing.T) {
+	t.Parallel()
+	r := rigOn(t, hosted.R2(lake))
+	const plain, restrictions = `{"metadata":{"location":"s3://lake/t"},"config":{}}`, `"read-restrictions":{"required-row-filter":false},`
+	for _, member := range []string{`"metadata"`, `"config"`} {
+		for _, body := range []string{plain, plain, strings.Replace(plain, member, restrictions+member, 1)} {
+			always(r, flaky.Answer(http.StatusOK, body))
+			reply, err := r.Load(t.Context(), orders, upstreams.LoadOptions{})
+			require.NoError(t, err)
+			require.Equal(t, body != plain, reply.ReadRestrictions != nil, body)
+		}
+	}
+}

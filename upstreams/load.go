@@ -68,6 +68,7 @@ func (l *Link) loadFault(err error, object catalog.Object) error {
 func (l *Link) load(ctx context.Context, r *request) (*metadata.Reply, error) {
 	key := l.keyOf(r)
 	last := cmp.Or(l.pool.loads.get(key), neverLoaded)
+	r.expected = last.reply.Source
 	if last.etag != "" && time.Now().Before(last.trusted) {
 		r.etag = last.etag
 	}
@@ -78,7 +79,7 @@ func (l *Link) load(ctx context.Context, r *request) (*metadata.Reply, error) {
 	defer got.body.Release()
 	reply := last.reply
 	if got.status != http.StatusNotModified {
-		if !reply.Repeats(got.body.Bytes()) {
+		if got.body != nil {
 			if reply, err = metadata.ParseReply(got.body.Bytes(), reply.Metadata); err != nil {
 				return nil, l.unreadable(r, err)
 			}

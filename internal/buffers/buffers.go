@@ -56,25 +56,17 @@ func (b *Buffer) Release() {
 // Read reads r to its end. size is what the sender declared, or -1: room is
 // granted as bytes arrive, so declaring much and sending little holds little.
 func (b *Budget) Read(ctx context.Context, r io.Reader, size, limit int64) (*Buffer, error) {
-	return b.read(ctx, r, smallest, size, limit)
-}
-
-// ReadTrusted is Read for a sender of our choosing. It gets the room that is free at once, which spares a copy.
-func (b *Budget) ReadTrusted(ctx context.Context, r io.Reader, size, limit int64) (*Buffer, error) {
-	return b.read(ctx, r, pooledRoom(min(max(size, smallest), free)), size, limit)
-}
-
-func (b *Budget) read(ctx context.Context, r io.Reader, firstRoom, size, limit int64) (*Buffer, error) {
 	if size > limit {
 		return nil, tooLarge(limit)
 	}
-	buffer := b.allocate(firstRoom)
+	return b.readOn(ctx, r, b.allocate(smallest), size, limit)
+}
+
+func (b *Budget) readOn(ctx context.Context, r io.Reader, buffer *Buffer, size, limit int64) (*Buffer, error) {
 	for {
 		var err error
 		if len(buffer.data) < cap(buffer.data) {
-			var n int
-			n, err = r.Read(buffer.data[len(buffer.data):cap(buffer.data)])
-			buffer.data = buffer.data[:len(buffer.data)+n]
+			err = buffer.readSome(r)
 		} else if _, err = io.ReadFull(r, buffer.next[:]); err == nil {
 			buffer, err = b.grow(ctx, buffer, size, limit)
 		}
@@ -89,6 +81,12 @@ func (b *Budget) read(ctx context.Context, r io.Reader, firstRoom, size, limit i
 			return nil, err
 		}
 	}
+}
+
+func (b *Buffer) readSome(r io.Reader) error {
+	n, err := r.Read(b.data[len(b.data):cap(b.data)])
+	b.data = b.data[:len(b.data)+n]
+	return err
 }
 
 // grow moves a full buffer, and the byte read past it, to a larger one.

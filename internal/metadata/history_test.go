@@ -1,9 +1,11 @@
 package metadata
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,8 +55,7 @@ func TestAVersionReadsTheSameWhateverCameBefore(t *testing.T) {
 			require.NoError(t, err)
 			for _, reply := range []*Reply{afresh, following} {
 				require.Equal(t, withSnapshots(decoy, separator, "", ids), string(reply.Metadata.JSON.Bytes()))
-				require.True(t, reply.Repeats(body))
-				require.False(t, reply.Repeats(replyOf(withSnapshots("true", separator, barred, ids))))
+				require.Equal(t, string(body), string(slices.Concat(reply.Source...)))
 			}
 			require.Equal(t, afresh.Metadata.Facts.Digest(), following.Metadata.Facts.Digest())
 			// The buffer goes back to its pool.
@@ -81,16 +82,6 @@ func TestAVersionReadsTheSameWhateverCameBefore(t *testing.T) {
 	require.Greater(t, extended, 100)
 }
 
-func TestAReplyWithTheSameMetadataAndNewRestrictionsIsNoRepeat(t *testing.T) {
-	body := string(replyOf(withSnapshots("null", "", "", []int{1})))
-	reply, err := ParseReply([]byte(body), nil)
-	require.NoError(t, err)
-	const restrictions = `"read-restrictions":{"required-row-filter":false},`
-	for _, before := range []string{`"metadata"`, `"config"`} {
-		require.False(t, reply.Repeats([]byte(strings.Replace(body, before, restrictions+before, 1))), before)
-	}
-}
-
 func TestAHugeVersionIsNotCopied(t *testing.T) {
 	const mebibyte = 1 << 20
 	version := func(history, added, other int) []byte {
@@ -110,7 +101,7 @@ func TestAHugeVersionIsNotCopied(t *testing.T) {
 		next, err := ParseReply(pair[1], last.Metadata)
 		runtime.ReadMemStats(&after)
 		require.NoError(t, err)
-		require.True(t, next.Repeats(pair[1]), name)
+		require.True(t, bytes.Equal(pair[1], slices.Concat(next.Source...)), name)
 		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(4*mebibyte), name)
 	}
 }

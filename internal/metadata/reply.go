@@ -1,7 +1,6 @@
 package metadata
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -20,19 +19,14 @@ type Reply struct {
 	StorageCredentials []rest.StorageCredential `json:"storage-credentials"`
 	ReadRestrictions   jsontext.Value           `json:"read-restrictions"`
 
-	// before and after are the bytes around the metadata.
-	before, after []byte
-}
+	// Source is the whole reply as it came, in pieces.
+	Source [][]byte `json:"-"`
 
-// Repeats reports whether body is this very reply again.
-func (r *Reply) Repeats(body []byte) bool {
-	body, begins := bytes.CutPrefix(body, r.before)
-	body, ends := bytes.CutSuffix(body, r.after)
-	return begins && ends && r.before != nil && len(body) == r.Metadata.source.Len() && r.Metadata.source.begins(body)
+	envelopeBytes int
 }
 
 // Size is about how many bytes the reply keeps alive.
-func (r *Reply) Size() int { return r.Metadata.Size() + 3*(len(r.before)+len(r.after)) }
+func (r *Reply) Size() int { return r.Metadata.Size() + 3*r.envelopeBytes }
 
 // ParseReply reads the reply for a table, view or function. body may go back
 // to its pool afterwards. If the metadata is the same as last, which may be nil,
@@ -50,7 +44,7 @@ func ParseReply(body []byte, last *Metadata) (*Reply, error) {
 	}
 	const standIn = "null"
 	envelope := slices.Concat(body[:start], []byte(standIn), body[start+last.source.Len():])
-	reply := &Reply{Metadata: last, before: envelope[:start], after: envelope[start+len(standIn):]}
+	reply := &Reply{Metadata: last, Source: last.source.Between(envelope[:start], envelope[start+len(standIn):]), envelopeBytes: len(envelope)}
 	if err := json.Unmarshal(envelope, reply); err != nil {
 		return nil, errUnreadable(err)
 	}

@@ -152,11 +152,30 @@ func median(runs []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(runs))[len(runs)/2]
 }
 
-// latencies calls at a fixed rate on one connection, and returns p50 and p99.
-func (d *drive) latencies(t testing.TB, perSecond int) (p50, p99 time.Duration) {
+// latency is how long calls took.
+type latency struct{ p50, p99 time.Duration }
+
+// latencies has each drive call at a fixed rate on one connection, by turns, and returns the medians of the rounds.
+func latencies(t testing.TB, perSecond int, drives ...*drive) []latency {
+	p50s, p99s := make([][]time.Duration, len(drives)), make([][]time.Duration, len(drives))
+	for range *rounds {
+		for i, d := range drives {
+			took := d.pace(t, perSecond)
+			p50s[i], p99s[i] = append(p50s[i], took[len(took)/2]), append(p99s[i], took[len(took)*99/100])
+		}
+	}
+	found := make([]latency, len(drives))
+	for i := range found {
+		found[i] = latency{median(p50s[i]), median(p99s[i])}
+	}
+	return found
+}
+
+// pace returns each call's time, in order of length.
+func (d *drive) pace(t testing.TB, perSecond int) []time.Duration {
 	ticker := time.NewTicker(time.Second / time.Duration(perSecond))
 	defer ticker.Stop()
-	took := make([]time.Duration, int(2*runTime.Seconds()*float64(perSecond)))
+	took := make([]time.Duration, int(runTime.Seconds()*float64(perSecond)))
 	for i := range took {
 		<-ticker.C
 		began := time.Now()
@@ -164,5 +183,5 @@ func (d *drive) latencies(t testing.TB, perSecond int) (p50, p99 time.Duration) 
 		took[i] = time.Since(began)
 	}
 	slices.Sort(took)
-	return took[len(took)/2], took[len(took)*99/100]
+	return took
 }

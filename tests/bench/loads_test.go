@@ -46,10 +46,10 @@ func TestLoadsBesidePeers(t *testing.T) {
 			if scenario.rate == 0 {
 				return
 			}
-			usual, worst := direct.latencies(t, scenario.rate)
-			for _, d := range drives {
-				p50, p99 := d.latencies(t, scenario.rate)
-				felt.row(scenario.name+", "+d.subject.name, fmt.Sprintf("%.0f", d.median().perSecond), short(p50-usual), short(p99-worst),
+			took := latencies(t, scenario.rate, append(drives, direct)...)
+			alone := took[len(drives)]
+			for i, d := range drives {
+				felt.row(scenario.name+", "+d.subject.name, fmt.Sprintf("%.0f", d.median().perSecond), short(took[i].p50-alone.p50), short(took[i].p99-alone.p99),
 					fmt.Sprintf("%d MiB", d.subject.peakMiB(t)))
 			}
 		})
