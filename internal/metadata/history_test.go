@@ -69,17 +69,21 @@ func TestAVersionReadsTheSameWhateverCameBefore(t *testing.T) {
 			if last = following.Metadata; random.IntN(2) == 0 {
 				continue
 			}
-			state, err := last.State()
-			require.NoError(t, err)
-			require.Equal(t, fmt.Sprint("a", len(ids)/7), state.Schemas[0].Fields[0].Name)
-			require.Len(t, state.Snapshots, len(ids))
-			for i, id := range ids {
-				require.EqualValues(t, id, state.Snapshots[i].ID)
-			}
+			requireState(t, last, ids)
 		}
 	}
 	require.Greater(t, shared, 100)
 	require.Greater(t, extended, 100)
+}
+
+func requireState(t *testing.T, version *Metadata, ids []int) {
+	state, err := version.State()
+	require.NoError(t, err)
+	require.Equal(t, fmt.Sprint("a", len(ids)/7), state.Schemas[0].Fields[0].Name)
+	require.Len(t, state.Snapshots, len(ids))
+	for i, id := range ids {
+		require.EqualValues(t, id, state.Snapshots[i].ID)
+	}
 }
 
 func TestAHugeVersionIsNotCopied(t *testing.T) {

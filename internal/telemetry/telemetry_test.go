@@ -46,20 +46,20 @@ func TestNothingIsExportedUnlessAsked(t *testing.T) {
 	}
 }
 
-func begin(r *http.Request, dialect, operation string) (context.Context, *Request) {
+func begin(r *http.Request, operation string) (context.Context, *Request) {
 	measured := new(Request)
-	return measured.Begin(r, time.Now(), dialect, operation), measured
+	return measured.Begin(r, time.Now(), "test", operation), measured
 }
 
 func TestCallersTraceGoesOnWithTracingOff(t *testing.T) {
-	ctx, measured := begin(request("traceparent", traceparent, "tracestate", "vendor=1", "baggage", "who=me"), "test", "load")
+	ctx, measured := begin(request("traceparent", traceparent, "tracestate", "vendor=1", "baggage", "who=me"), "load")
 	ctx, _ = Step(ctx, "forward")
 	outbound := http.Header{}
 	Inject(ctx, outbound)
 	require.Equal(t, http.Header{"Traceparent": {traceparent}, "Tracestate": {"vendor=1"}}, outbound)
 	require.Equal(t, "4bf92f3577b34da6a3ce929d0e0e4736", measured.TraceID())
 
-	ctx, measured = begin(request("traceparent", "not one"), "test", "load")
+	ctx, measured = begin(request("traceparent", "not one"), "load")
 	clear(outbound)
 	Inject(ctx, outbound)
 	require.Empty(t, outbound)
@@ -67,7 +67,7 @@ func TestCallersTraceGoesOnWithTracingOff(t *testing.T) {
 }
 
 func TestStepIsFreeWithTracingOff(t *testing.T) {
-	ctx, _ := begin(request("traceparent", traceparent), "test", "load")
+	ctx, _ := begin(request("traceparent", traceparent), "load")
 	require.Zero(t, testing.AllocsPerRun(100, func() {
 		_, span := Step(ctx, "decide")
 		span.End()
@@ -91,7 +91,7 @@ func setUp(t testing.TB) *Telemetry {
 
 func TestMetricsKeepWaitingApart(t *testing.T) {
 	metrics := setUp(t).Metrics()
-	ctx, measured := begin(request(), "test", "wait")
+	ctx, measured := begin(request(), "wait")
 	Waited(ctx, time.Hour)
 	measured.End(http.StatusForbidden, false)
 
@@ -114,7 +114,7 @@ func BenchmarkRequest(b *testing.B) {
 	r := request()
 	b.ReportAllocs()
 	for b.Loop() {
-		_, measured := begin(r, "test", "load")
+		_, measured := begin(r, "load")
 		measured.End(http.StatusOK, true)
 	}
 }
