@@ -67,7 +67,7 @@ func (i *Inquiry) keyOf(rule asking, in *catalog.Input) (key, error) {
 	return key{i.subject, rule, in.Action}, nil
 }
 
-// sameSubject takes no change for the same as another, since a change may have been added to since.
+// sameSubject never holds for a change, which its owner may have added to meanwhile.
 func sameSubject(a, b *catalog.Input) bool {
 	return a.Principal == b.Principal && a.Change == nil && b.Change == nil && a.Request == b.Request && a.Resource.Same(&b.Resource)
 }

@@ -1,7 +1,6 @@
 package commit
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -133,7 +132,7 @@ func (c *Commit) metadataLanded(before, after *metadata.Metadata, state *metadat
 	if err == nil && len(c.updates) > 0 && s.doesNothing() {
 		return Landed
 	}
-	if before != nil && bytes.Equal(before.JSON.Bytes(), after.JSON.Bytes()) {
+	if before != nil && before.JSON.Equal(after.JSON) {
 		return NotLanded
 	}
 	// Old schemas stay, so one that is missing was never added. Anything else may have been undone since.

@@ -57,6 +57,8 @@ func TestAVersionReadsTheSameWhateverCameBefore(t *testing.T) {
 				require.Equal(t, withSnapshots(decoy, separator, "", ids), string(reply.Metadata.JSON.Bytes()))
 				require.Equal(t, string(body), string(slices.Concat(reply.Source...)))
 			}
+			require.True(t, afresh.Metadata.JSON.Equal(following.Metadata.JSON))
+			require.False(t, afresh.Metadata.JSON.Equal(Text{[]byte(withSnapshots("true", separator, "", ids))}))
 			require.Equal(t, afresh.Metadata.Facts.Digest(), following.Metadata.Facts.Digest())
 			// The buffer goes back to its pool.
 			clear(body)

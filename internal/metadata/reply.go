@@ -19,7 +19,7 @@ type Reply struct {
 	StorageCredentials []rest.StorageCredential `json:"storage-credentials"`
 	ReadRestrictions   jsontext.Value           `json:"read-restrictions"`
 
-	// Source is the whole reply as it came, in pieces.
+	// Source is the whole reply as it came, in pieces. It may hold secrets, and is only for telling a repeat.
 	Source [][]byte `json:"-"`
 
 	envelopeBytes int

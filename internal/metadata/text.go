@@ -14,6 +14,11 @@ func (t Text) Len() int { return len(t[0]) + len(t[1]) + len(t[2]) }
 // Bytes copies the pieces together.
 func (t Text) Bytes() []byte { return slices.Concat(t[:]...) }
 
+// Equal reports whether both are the same JSON, however they are cut.
+func (t Text) Equal(other Text) bool {
+	return slices.EqualFunc(t[:], other[:], bytes.Equal) || (t.Len() == other.Len() && t.begins(other.Bytes()))
+}
+
 // Between lists the pieces of a reply that has this text in the middle.
 func (t Text) Between(before, after []byte) [][]byte {
 	return [][]byte{before, t[0], t[1], t[2], after}

@@ -67,7 +67,7 @@ func (t timing) record(ctx context.Context) {
 	ownTime.Record(ctx, t.own.Seconds(), t.series.timeLabels...)
 }
 
-// backlog holds timings until there are many or someone looks. In a row they cost the SDK a tenth as much each.
+// backlog holds timings until there are many or someone looks. Taken in a row, each costs the SDK far less.
 var backlog struct {
 	sync.Mutex
 	timings []timing
