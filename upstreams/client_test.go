@@ -134,6 +134,16 @@ func TestAListingThatNeverEndsIsRefused(t *testing.T) {
 	require.Equal(t, []string{"a", "b", "c"}, names, "pages may overlap")
 	_, _, err = r.List(t.Context(), orders.Kind, orders.Namespace, upstreams.Page{})
 	require.ErrorContains(t, err, "not what an Iceberg REST catalog sends", "null is no empty listing")
+
+	always(r, flaky.Answer(http.StatusOK, `{"identifiers": [{"namespace": ["name"], "name": "a\"\u00e9\ud83d\ude00"}, ["gold", "f"]]}`))
+	names, _, err = r.List(t.Context(), orders.Kind, orders.Namespace, upstreams.Page{})
+	require.NoError(t, err)
+	require.Equal(t, []string{`a"é😀`, "f"}, names)
+	for _, broken := range []string{`[{"name": 1}]`, `["a"]`, `[{"name": "a", "name": "b"}]`, `[{"name": "a"}`, `{}`} {
+		always(r, flaky.Answer(http.StatusOK, `{"identifiers": `+broken+`}`))
+		_, _, err = r.List(t.Context(), orders.Kind, orders.Namespace, upstreams.Page{})
+		require.ErrorContains(t, err, "not what an Iceberg REST catalog sends", broken)
+	}
 }
 
 func TestNamesThatDecodeAlikeStayApartOnAFaithfulUpstream(t *testing.T) {

@@ -3,6 +3,7 @@ package upstreams
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/url"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/fault"
@@ -116,67 +118,68 @@ func distinct(names []string) []string {
 
 // readPage names the entries of one page. A name is empty for an entry that does not belong there.
 func (l *Link) readPage(ctx context.Context, r *request, kind catalog.Kind, container catalog.Namespace) (names []string, next string, err error) {
-	if kind == catalog.KindTable || kind == catalog.KindView {
-		got, err := readListing[identifier](ctx, l, r)
-		names = make([]string, len(got.Identifiers))
-		for i, entry := range got.Identifiers {
-			names[i] = entry.Name
-		}
-		return names, got.Next, err
-	}
-	got, err := readListing[listed](ctx, l, r)
-	for _, entry := range append(got.Namespaces, got.Identifiers...) {
-		names = append(names, l.nameIn(kind, container, entry))
-	}
-	return names, got.Next, err
-}
-
-func readListing[Entry any](ctx context.Context, l *Link, r *request) (listing[Entry], error) {
-	var got *listing[Entry]
+	var got *listing
 	if err := l.callInto(ctx, r, &got); err != nil {
-		return listing[Entry]{}, err
+		return nil, "", err
 	}
 	if got == nil {
-		return listing[Entry]{}, l.garbled(r)
+		return nil, "", l.garbled(r)
 	}
-	return *got, nil
+	if kind != catalog.KindNamespace {
+		return got.Identifiers, got.Next, nil
+	}
+	for _, path := range got.Namespaces {
+		names = append(names, l.childIn(container, path))
+	}
+	return names, got.Next, nil
 }
 
-// nameIn returns what an entry is called in its container. Asked for a namespace's children,
+// childIn returns what a namespace is called in its container. Asked for a namespace's children,
 // some servers add the namespace itself or all that lie below it, and some list the top level.
-func (l *Link) nameIn(kind catalog.Kind, container catalog.Namespace, entry listed) string {
-	switch {
-	case len(entry) == 0:
-		return ""
-	case kind != catalog.KindNamespace:
-		return entry[len(entry)-1]
-	case len(entry) > len(container) && slices.EqualFunc(entry[:len(container)], container, l.sameName):
-		return entry[len(container)]
+func (l *Link) childIn(container, path catalog.Namespace) string {
+	if len(path) > len(container) && slices.EqualFunc(path[:len(container)], container, l.sameName) {
+		return path[len(container)]
 	}
 	return ""
 }
 
 // listing is a page of any of the spec's lists.
-type listing[Entry any] struct {
-	Namespaces  []listed `json:"namespaces"`
-	Identifiers []Entry  `json:"identifiers"`
-	Next        string   `json:"next-page-token"`
+type listing struct {
+	Namespaces  []catalog.Namespace `json:"namespaces"`
+	Identifiers ownNames            `json:"identifiers"`
+	Next        string              `json:"next-page-token"`
 }
 
-// identifier leaves out the namespace, which is the one that was asked for.
-type identifier struct {
-	Name string `json:"name"`
-}
+// ownNames are the last parts of identifiers: a table's or view's is an object, and a function's a path.
+type ownNames []string
 
-// listed is the path of a namespace or function, or the name alone of one that came as an identifier.
-type listed []string
-
-func (e *listed) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	if decoder.PeekKind() != '{' {
-		return json.UnmarshalDecode(decoder, (*[]string)(e))
+// UnmarshalJSONFrom picks each name out of its validated entry, which is quicker than decoding that.
+func (n *ownNames) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '[' {
+		return json.UnmarshalDecode(decoder, (*[]string)(n))
 	}
-	var entry identifier
-	err := json.UnmarshalDecode(decoder, &entry)
-	*e = listed{entry.Name}
+	_, err := decoder.ReadToken()
+	for err == nil && decoder.PeekKind() != ']' {
+		var entry jsontext.Value
+		if entry, err = decoder.ReadValue(); err == nil {
+			err = n.add(entry)
+		}
+	}
+	if err == nil {
+		_, err = decoder.ReadToken()
+	}
 	return err
+}
+
+func (n *ownNames) add(entry jsontext.Value) error {
+	path := "name"
+	if entry.Kind() == '[' {
+		path = "@reverse.0"
+	}
+	name := gjson.GetBytes(entry, path)
+	if name.Type != gjson.String {
+		return errors.New("an identifier has no name")
+	}
+	*n = append(*n, name.Str)
+	return nil
 }

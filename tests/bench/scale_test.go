@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -58,7 +59,13 @@ func measureLarge(t *testing.T, table *figures) {
 	ours := startBergwarden(t, harness.Setup{Config: linkTo(t, u, "mint"), Access: rules.access()})
 	admin, direct := ours.client(t).With("Authorization", "Bearer "+harness.Secret("admin")), harness.Client{T: t, URL: u.url, Header: http.Header{}}
 	ours.awaitIdle(t)
-	some, unfiltered, all := timeListing(t, admin, "some", many/10), timeListing(t, direct, "some", many/10), timeListing(t, admin, "all", many)
+	var listings [3][]time.Duration
+	for range 5 * *rounds {
+		for i, took := range []time.Duration{timeListing(t, admin, "some", many/10), timeListing(t, direct, "some", many/10), timeListing(t, admin, "all", many)} {
+			listings[i] = append(listings[i], took)
+		}
+	}
+	some, unfiltered, all := median(listings[0]), median(listings[1]), median(listings[2])
 	table.row("listing 10,000 tables and decoding it", fmt.Sprintf("%s, %s the upstream alone", short(some), ratio(some, unfiltered)))
 	table.row("listing 100,000 tables and decoding it", fmt.Sprintf("%s, %s 10,000", short(all), ratio(all, some)))
 
@@ -75,15 +82,14 @@ func measureLarge(t *testing.T, table *figures) {
 }
 
 func timeListing(t *testing.T, client harness.Client, namespace string, want int) time.Duration {
-	took := make([]time.Duration, 9)
-	for i := range took {
-		began := time.Now()
-		var list rest.IdentifierList
-		require.NoError(t, json.Unmarshal([]byte(client.Get("/v1/sales/namespaces/"+namespace+"/tables").Body), &list))
-		took[i] = time.Since(began)
-		require.Len(t, list.Identifiers, want)
-	}
-	return median(took)
+	// The caller's own garbage from the last listing is no part of this one.
+	runtime.GC()
+	began := time.Now()
+	var list rest.IdentifierList
+	require.NoError(t, json.Unmarshal([]byte(client.Get("/v1/sales/namespaces/"+namespace+"/tables").Body), &list))
+	took := time.Since(began)
+	require.Len(t, list.Identifiers, want)
+	return took
 }
 
 // timeReload keeps a caller busy until a new access file is live.
