@@ -10,7 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"bergwarden/internal/buffers"
 	"bergwarden/internal/gzipped"
+	"bergwarden/internal/metadata"
 	"bergwarden/internal/onewrite"
 )
 
@@ -42,17 +44,17 @@ func JSON(body any) (*Reply, error) {
 	return &Reply{Status: http.StatusOK, Body: [][]byte{encoded}}, nil
 }
 
+// Spliced is a 200 with metadata between two pieces that are never compressed, since they may hold credentials. memo may be nil.
+func Spliced(before []byte, text metadata.Text, after []byte, memo *gzipped.Memo) *Reply {
+	return &Reply{Status: http.StatusOK, Body: text.Between(before, after), Bulk: gzipped.Bulk{Before: 1, After: 1, Memo: memo}}
+}
+
 // NoContent is the Reply of a request that has nothing to tell but its success.
 func NoContent(context.Context) (*Reply, error) {
 	return &Reply{Status: http.StatusNoContent}, nil
 }
 
-func (r *Reply) size() (bytes int) {
-	for _, piece := range r.Body {
-		bytes += len(piece)
-	}
-	return bytes
-}
+func (r *Reply) size() int { return buffers.Length(r.Body) }
 
 func (r *Reply) discard() {
 	if r.Stream != nil {

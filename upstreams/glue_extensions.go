@@ -26,9 +26,13 @@ func (l *Link) Extensions() Extensions { return Extensions{link: l} }
 // GlueCatalogPath spells a Glue catalog's id as the extensions API does. ":" is the caller's own account.
 func GlueCatalogPath(id string) string { return cmp.Or(strings.ReplaceAll(id, "/", ":"), ":") }
 
+func escapedGlueCatalog(id string) string {
+	return strings.ReplaceAll(rest.Escape(GlueCatalogPath(id)), "%3A", ":")
+}
+
 // request is for the path of an object, and then of what follows it.
 func (x Extensions) request(method string, object catalog.Object, suffix string, query url.Values, body []byte, reads bool) *request {
-	path := "/extensions/v1/catalogs/" + strings.ReplaceAll(rest.Escape(GlueCatalogPath(x.link.settings.Warehouse)), "%3A", ":")
+	path := "/extensions/v1/catalogs/" + escapedGlueCatalog(x.link.settings.Warehouse)
 	if len(object.Namespace) > 0 {
 		path += "/namespaces/" + rest.Escape(object.Namespace[0])
 	}

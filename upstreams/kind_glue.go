@@ -25,7 +25,7 @@ func glue(link *config.Link) service {
 	if !strings.Contains(link.Warehouse, "/") {
 		return s
 	}
-	s.prefix = "catalogs/" + strings.ReplaceAll(rest.Escape(strings.ReplaceAll(link.Warehouse, "/", ":")), "%3A", ":")
+	s.prefix = "catalogs/" + escapedGlueCatalog(link.Warehouse)
 	s.needsLocation, s.staging = false, asDraft
 	if !strings.Contains(link.Warehouse, "s3tablescatalog/") {
 		s.serves, s.onlyPurges = append(s.serves, rest.RenameTable), true

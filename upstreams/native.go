@@ -6,15 +6,13 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-
-	"bergwarden/internal/rest"
 )
 
 // NativeCall is a call to the service's own API, which lies beside its Iceberg one.
 type NativeCall struct {
 	Method string
 	// Path takes the place of the last segment of the link's uri: "/tables/a.b.c" for Unity,
-	// "/extensions/v1/…" for Glue. Names in it are escaped with EscapeName.
+	// "/extensions/v1/…" for Glue. Names in it are escaped with rest.Escape.
 	Path  string
 	Query url.Values
 	Body  []byte
@@ -29,9 +27,6 @@ type NativeReply struct {
 	Status int
 	Body   []byte
 }
-
-// EscapeName makes a name one segment of a NativeCall's path.
-func EscapeName(name string) string { return rest.Escape(name) }
 
 // Native makes a call under the link's login, limits and breaker. The fault for a 404 has the
 // service's own error name as its Code. After a change, MayHaveLanded tells a failure from a doubt.

@@ -15,16 +15,16 @@ func (b *Budget) ReadReply(ctx context.Context, r io.Reader, size, limit int64, 
 	if size > limit {
 		return nil, tooLarge(limit)
 	}
-	window, whole, matched := b.allocate(pooledRoom(min(max(size, smallest), free))), lengthOf(expected), int64(0)
-	for whole > 0 && (size < 0 || size == whole) {
+	window, whole, matched := b.allocate(pooledRoom(min(max(size, smallest), free))), Length(expected), 0
+	for whole > 0 && (size < 0 || size == int64(whole)) {
 		err := window.fill(r)
 		ended := errors.Is(err, io.EOF)
 		if err != nil && !ended {
 			window.Release()
 			return nil, err
 		}
-		reached := matched + int64(len(window.data))
-		if (ended && reached != whole) || !holdsAt(expected, matched, window.data) {
+		reached := matched + len(window.data)
+		if (ended && reached != whole) || !HoldsAt(expected, matched, window.data) {
 			break
 		}
 		if ended {
@@ -38,7 +38,7 @@ func (b *Budget) ReadReply(ctx context.Context, r io.Reader, size, limit int64, 
 	}
 	defer window.Release()
 	earlier := net.Buffers(slices.Clone(expected))
-	return b.Read(ctx, io.MultiReader(io.LimitReader(&earlier, matched), bytes.NewReader(window.data), r), size, limit)
+	return b.Read(ctx, io.MultiReader(io.LimitReader(&earlier, int64(matched)), bytes.NewReader(window.data), r), size, limit)
 }
 
 func (b *Buffer) fill(r io.Reader) (err error) {
@@ -46,25 +46,4 @@ func (b *Buffer) fill(r io.Reader) (err error) {
 		err = b.readSome(r)
 	}
 	return err
-}
-
-func lengthOf(pieces [][]byte) (length int64) {
-	for _, piece := range pieces {
-		length += int64(len(piece))
-	}
-	return length
-}
-
-// holdsAt reports whether the pieces, taken as one, have part at this offset.
-func holdsAt(pieces [][]byte, offset int64, part []byte) bool {
-	for _, piece := range pieces {
-		skipped := min(offset, int64(len(piece)))
-		offset, piece = offset-skipped, piece[skipped:]
-		shared := min(len(piece), len(part))
-		if !bytes.Equal(piece[:shared], part[:shared]) {
-			return false
-		}
-		part = part[shared:]
-	}
-	return len(part) == 0
 }

@@ -3,13 +3,15 @@ package metadata
 import (
 	"bytes"
 	"slices"
+
+	"bergwarden/internal/buffers"
 )
 
 // Text is JSON in pieces, so that versions can share the largest. Any of them may be empty.
 type Text [3][]byte
 
 // Len is the length of the whole.
-func (t Text) Len() int { return len(t[0]) + len(t[1]) + len(t[2]) }
+func (t Text) Len() int { return buffers.Length(t[:]) }
 
 // Bytes copies the pieces together.
 func (t Text) Bytes() []byte { return slices.Concat(t[:]...) }
@@ -25,11 +27,5 @@ func (t Text) Between(before, after []byte) [][]byte {
 }
 
 func (t Text) begins(body []byte) bool {
-	for _, piece := range t {
-		var found bool
-		if body, found = bytes.CutPrefix(body, piece); !found {
-			return false
-		}
-	}
-	return true
+	return len(body) >= t.Len() && buffers.HoldsAt(t[:], 0, body[:t.Len()])
 }

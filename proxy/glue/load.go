@@ -9,7 +9,6 @@ import (
 	"bergwarden/credentials"
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/fault"
-	"bergwarden/internal/gzipped"
 	"bergwarden/internal/metadata"
 	"bergwarden/internal/rest"
 	"bergwarden/proxy"
@@ -128,6 +127,5 @@ func (t *table) reply(context.Context) (*proxy.Reply, error) {
 	// The metadata is spliced in, since encoding would respell it.
 	others := reply.Body[0]
 	others[0] = ','
-	reply.Body, reply.Bulk = t.loaded.Metadata.JSON.Between([]byte(`{"metadata":`), others), gzipped.Bulk{Before: 1, After: 1, Memo: &t.loaded.Metadata.Deflated}
-	return reply, nil
+	return proxy.Spliced([]byte(`{"metadata":`), t.loaded.Metadata.JSON, others, &t.loaded.Metadata.Deflated), nil
 }

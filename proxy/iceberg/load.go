@@ -13,7 +13,6 @@ import (
 
 	"bergwarden/internal/catalog"
 	"bergwarden/internal/fault"
-	"bergwarden/internal/gzipped"
 	"bergwarden/internal/metadata"
 	"bergwarden/proxy"
 	"bergwarden/upstreams"
@@ -101,9 +100,9 @@ func (s *served) reply(ending []byte) (reply *proxy.Reply, err error) {
 	}
 	head = append(head, `"metadata":`...)
 
-	text, bulk := s.Metadata.JSON, gzipped.Bulk{Before: 1, After: 1, Memo: &s.Metadata.Deflated}
+	text, deflated := s.Metadata.JSON, &s.Metadata.Deflated
 	if warehouse := s.call.Warehouse; s.target.Kind == catalog.KindView && warehouse.Federated() {
-		bulk.Memo = nil
+		deflated = nil
 		text, err = s.Metadata.MapDefaultNamespaces(func(inner catalog.Namespace) catalog.Namespace {
 			if len(inner) == 0 {
 				return inner
@@ -111,7 +110,7 @@ func (s *served) reply(ending []byte) (reply *proxy.Reply, err error) {
 			return warehouse.Show(s.target.Link, inner)
 		})
 	}
-	return &proxy.Reply{Status: http.StatusOK, Body: text.Between(head, ending), Bulk: bulk}, err
+	return proxy.Spliced(head, text, ending, deflated), err
 }
 
 // etag stands for the whole reply. A metadata file never changes, so its name

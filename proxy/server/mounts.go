@@ -36,9 +36,11 @@ const glueIcebergBase = "/iceberg"
 // engineHandler sends each request to the first dialect that claims it.
 func engineHandler(gateway *proxy.Gateway) http.Handler {
 	mounts := []mount{{s3.Claims, s3.Handler(gateway)}}
+	routers := map[string]http.Handler{}
 	for _, base := range icebergBases {
+		routers[base] = icebergAt(gateway, base, proxy.Bearer)
 		mounts = append(mounts, mount{at(base + oauth.Path), oauth.Handler(gateway)})
-		mounts = append(mounts, mount{below(base + "/v1/"), icebergAt(gateway, base, proxy.Bearer)})
+		mounts = append(mounts, mount{below(base + "/v1/"), routers[base]})
 	}
 	mounts = append(mounts,
 		mount{at(oauth.DatabricksPath), oauth.Handler(gateway)},
@@ -48,7 +50,7 @@ func engineHandler(gateway *proxy.Gateway) http.Handler {
 		mount{below(glue.Base + "/"), glue.Router(gateway)},
 	)
 	// What no dialect claims is refused as an unknown Iceberg route.
-	unclaimed := icebergAt(gateway, "", proxy.Bearer)
+	unclaimed := routers[""]
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for _, next := range mounts {
